@@ -1,0 +1,20 @@
+"""Multi-view clustering of graphs (LGMGC) and feature tables (VMC-CD)."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mvjax import datasets, io, losses, methods, metrics
+    from mvjax.estimators import LGMGC, VMCCD, load
+
+__all__ = ["LGMGC", "VMCCD", "datasets", "io", "load", "losses", "methods", "metrics"]
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that `mvjax --help` does not wait for JAX.
+    if name in ("LGMGC", "VMCCD", "load"):
+        return getattr(import_module("mvjax.estimators"), name)
+    if name in __all__:
+        return import_module(f"mvjax.{name}")
+    raise AttributeError(f"module 'mvjax' has no attribute {name!r}")

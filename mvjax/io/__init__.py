@@ -1,5 +1,8 @@
 """Files and in-memory objects as tables and graphs."""
 
+from mvjax.io.arrays import load_mat
+from mvjax.io.inputs import Inputs, read_inputs
 from mvjax.io.objects import as_graphs, as_tables
+from mvjax.io.options import ReadOptions
 
-__all__ = ["as_graphs", "as_tables"]
+__all__ = ["Inputs", "ReadOptions", "as_graphs", "as_tables", "load_mat", "read_inputs"]

@@ -1,0 +1,18 @@
+"""What one file holds."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from mvjax.data import Graph
+from mvjax.io.sheets import Sheet
+
+
+@dataclass(frozen=True)
+class Contents:
+    """The name "" stands for the file's own name."""
+
+    sheets: dict[str, Sheet] = field(default_factory=dict)
+    graphs: dict[str, Graph] = field(default_factory=dict)
+    annotations: dict[str, pd.Series] = field(default_factory=dict)
+    """One value per sample that is no feature, and may be the true classes."""

@@ -1,0 +1,48 @@
+"""Refusals shared by all formats: damaged files, absurd sizes and missing extras."""
+
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+import psutil
+
+LONGEST_AXIS = 100_000_000
+
+
+class Refusal(ValueError):
+    """Already worded for the user, so `decoding` lets it pass."""
+
+
+@contextmanager
+def decoding(path: Path, kind: str) -> Iterator[None]:
+    """Format libraries raise all sorts of exceptions on a damaged file; each becomes one message."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except MemoryError as error:
+        raise Refusal(f"{path} declares more data than fits in memory.") from error
+    except UnicodeDecodeError as error:
+        advice = "is not UTF-8 text. Save it as UTF-8 (in Excel, as 'CSV UTF-8')" if kind == "text" else "is damaged"
+        raise Refusal(f"{path} {advice}.") from error
+    except Exception as error:
+        raise Refusal(f"{path} is damaged or is not a valid {kind} file: {error}") from error
+
+
+def check_size(path: Path | str, n_bytes: int, shape: tuple[int, ...] = ()) -> None:
+    """Refuse what a file declares before anything of that size is allocated."""
+    if max(shape, default=0) > LONGEST_AXIS:
+        raise Refusal(f"{path} declares the shape {shape}; an axis may be at most {LONGEST_AXIS:,} long.")
+    memory = psutil.virtual_memory().total
+    if n_bytes > memory:
+        raise Refusal(f"{path} declares {n_bytes / 1e9:,.0f} GB of data, but the memory is {memory / 1e9:,.0f} GB.")
+
+
+def import_extra(module: str, extra: str, path: Path) -> ModuleType:
+    """The library that reads `path`, or the command that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise Refusal(f'Reading {path} needs {module}. In the mvjax clone, run: pip install ".[{extra}]"') from error

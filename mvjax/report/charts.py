@@ -1,0 +1,76 @@
+"""The geometry of the page's plots, as plain values for its template."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mvjax.report.clustering import Clustering
+from mvjax.report.layout import lay_out
+
+MAP_SIZE = 1000
+MAX_CLASSES = 120
+_MAX_CURVE_POINTS = 400
+
+
+@dataclass(frozen=True)
+class Island:
+    """One cluster's samples on the map, and where its number goes."""
+
+    cluster: int
+    points: list[list[int]]
+    centre: list[int]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One term of the history, scaled to a box of 100 by 100 with y pointing down."""
+
+    name: str
+    lines: list[list[tuple[float, float]]]
+    low: float
+    high: float
+    n_epochs: int
+
+
+def color(cluster: int) -> str:
+    # The golden angle keeps any number of hues apart.
+    return f"hsl({(210 + 137.5 * cluster) % 360:.0f} 68% {(44, 56, 34)[cluster % 3]}%)"
+
+
+def islands(clustering: Clustering) -> list[Island]:
+    rows, plane = lay_out(clustering)
+    labels, plane = clustering.labels[rows], np.rint(MAP_SIZE * plane).astype(int)
+    found = []
+    for cluster in np.unique(labels).tolist():
+        points = plane[labels == cluster]
+        # A member rather than the median itself, which may fall between two parts of a cluster.
+        centre = points[np.abs(points - np.median(points, axis=0)).sum(1).argmin()]
+        found.append(Island(cluster, points.tolist(), centre.tolist()))
+    return found
+
+
+def curves(history: Mapping[str, np.ndarray]) -> list[Curve]:
+    found = []
+    for name, values in history.items():
+        if len(values) == 0:
+            continue
+        low, high = float(np.min(values)), float(np.max(values))
+        across = np.linspace(0, 100, min(max(len(values), 2), _MAX_CURVE_POINTS))
+        shown = np.reshape(values, (len(values), -1))[np.rint(across / 100 * (len(values) - 1)).astype(int)]
+        down = 100 * (high - shown) / (high - low) if high > low else np.full(shown.shape, 50)
+        lines = [list(zip(across.tolist(), line, strict=True)) for line in down.T.tolist()]
+        found.append(Curve(name, lines, low, high, len(values)))
+    return found
+
+
+def confusion(truth: np.ndarray, clustering: Clustering) -> pd.DataFrame:
+    """Samples by class and cluster for the `MAX_CLASSES` largest classes, ordered so that matches form a diagonal."""
+    classes, names = pd.factorize(truth)
+    known = classes >= 0
+    cells = classes[known] * clustering.n_clusters + clustering.labels[known]
+    counts = np.bincount(cells, minlength=len(names) * clustering.n_clusters).reshape(len(names), -1)
+    largest = np.argsort(-counts.sum(1), kind="stable")[:MAX_CLASSES]
+    order = largest[np.argsort(counts[largest].argmax(1), kind="stable")]
+    return pd.DataFrame(counts[order], index=names[order])

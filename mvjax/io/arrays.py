@@ -1,18 +1,28 @@
 """The named arrays in NumPy, Matrix Market and MATLAB files. Nothing is unpickled."""
 
 import math
+import os
+import subprocess
+import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 import scipy.io
 import scipy.sparse as sp
 
-from mvjax.io.guards import Refusal, check_size, decoding, import_extra
+from mvjax.io.guards import check_size, decoding, import_extra
 
-MOST_CELLS = 1_000_000
+_TRIAL = """
+import contextlib, sys, scipy.io
+with contextlib.suppress(ImportError, ValueError):
+    import resource
+    resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[2]),) * 2)
+scipy.io.loadmat(sys.argv[1])
+"""
 
 
 def read_npy(path: Path) -> dict[str, Any]:
@@ -51,10 +61,7 @@ def load_mat(path: Path | str) -> dict[str, Any]:
             with import_extra("h5py", "hdf5", path).File(path, "r") as root:
                 check_hdf5_size(root, path)
                 return {key: _from_hdf5(root[key], path) for key in root if not key.startswith("#")}
-        for _, shape, kind in scipy.io.whosmat(file):
-            if kind in ("cell", "struct", "object") and math.prod(shape) > MOST_CELLS:
-                raise Refusal(f"{path} declares a {kind} array of shape {shape}; the limit is {MOST_CELLS:,} cells.")
-            check_size(path, 0 if kind in ("sparse", "logical") else math.prod(shape), shape)
+        _try_in_another_process(path)
         variables = scipy.io.loadmat(file)
         return {key: _from_version5(value, path) for key, value in variables.items() if not key.startswith("__")}
 
@@ -84,6 +91,17 @@ def flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from flatten(f"{name}{'_' * name[-1:].isdigit()}{number}", part)
     else:
         yield name, value
+
+
+def _try_in_another_process(path: Path) -> None:
+    """SciPy's reader crashes on some damaged files, and fills the memory with the cells that others declare."""
+    honest_size = (1 << 30) + 2000 * path.stat().st_size  # Compression shrinks data at most about 1,000-fold.
+    limit = min(honest_size, psutil.virtual_memory().total)
+    command = [sys.executable, "-P", "-c", _TRIAL, str(path), str(limit)]
+    trial = subprocess.run(command, capture_output=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, check=False)
+    if trial.returncode:
+        reason = trial.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise MemoryError if "MemoryError" in reason else ValueError(reason or "it crashes the reader")
 
 
 def _is_scalar(value: Any) -> bool:

@@ -44,14 +44,16 @@ def contents_of_arrays(
     def is_label(name: str) -> bool:
         return bool({name, owners[name]} & set(label_keys)) or any(map(names_labels, (owners[name], _field(name))))
 
-    classes = {name: c for name in arrays if is_label(name) and (c := as_classes(arrays[name])) is not None}
+    classes: dict[str, pd.Series] = {
+        name: c for name in arrays if is_label(name) and (c := as_classes(arrays[name])) is not None
+    }
     matrices = {name: a for name, a in arrays.items() if name not in classes and _is_numeric_matrix(a)}
     features = {name for name in matrices if _FEATURES.fullmatch(plain(_field(name)))}
     matrices = {name: a for name, a in matrices.items() if min(a.shape) > 1 or name in features or len(matrices) == 1}
     if not matrices:
         raise ValueError(f"{path} holds no matrix of numbers. Its keys are: {', '.join(variables) or 'none'}.")
     n, stated = _count_samples(matrices, features, classes)
-    vectors = {name: c for name, a in arrays.items() if _is_vector(a) and len(c := pd.Series(a.ravel())) == n}
+    vectors = {name: pd.Series(a.ravel()) for name, a in arrays.items() if _is_vector(a) and a.size == n}
     id_key = next((name for name in vectors if names_samples(_field(name))), None)
     ids = None if id_key is None else pd.Index(_text(vectors[id_key]))
 
@@ -79,10 +81,13 @@ def contents_of_arrays(
     used = {owners[name] for name in (*sheets, *graphs, *classes, *filter(None, [id_key]))}
     if skipped := [key for key in variables if key not in used]:
         notes.append(f"{path}: left out {', '.join(skipped)}, which are neither views nor graphs of {n} samples.")
-    annotations = {name: vector for name, vector in vectors.items() if name not in sheets and name != id_key} | classes
-    annotations = {owners[name]: series for name, series in reversed(classes.items())} | annotations
+    annotations = {name: vector for name, vector in vectors.items() if name not in sheets and name != id_key}
+    for name, series in classes.items():
+        annotations[name] = series
+        for alias in (_field(name), owners[name]):
+            annotations.setdefault(alias, series)
     if ids is not None:
-        annotations = {name: series.set_axis(ids) for name, series in annotations.items() if len(series) == n}
+        annotations = {name: pd.Series(values.array, ids) for name, values in annotations.items() if len(values) == n}
     return Contents(sheets, graphs, annotations)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from string import digits
 
 import numpy as np
 import pandas as pd
@@ -44,17 +45,22 @@ class Column:
 
 def is_edge_list(grid: Grid, options: ReadOptions) -> bool:
     """False for a matrix of all nodes by all nodes."""
-    return grid.width <= WIDEST_UNNAMED or bool(options.edge_columns) or _names_both_ends(grid.head[0][:100])
+    top, *below = grid.head
+    if options.edge_columns or _names_both_ends(top[:100], below):
+        return True
+    return grid.width <= WIDEST_UNNAMED and not (grid.width > 3 and sorted(top[1:]) == sorted(row[0] for row in below))
 
 
 def layers_from_grid(grid: Grid, options: ReadOptions, ids: Collection[str], notes: list[str]) -> dict[str, Graph]:
     """Layers by name, "" if the file has only one. `ids` are those of the node features."""
     top, *below = grid.head
-    header = options.header
-    if header is None:
-        columns_below = list(zip(*below, strict=True)) or [()] * len(top)
-        over_numbers = [cell for cell, cells in zip(top, columns_below, strict=True) if _all_numbers(cells)]
-        header = _names_both_ends(top, below) or (all(map(is_word, top)) and bool(over_numbers))
+    columns_below = list(zip(*below, strict=True)) or [()] * len(top)
+    over_numbers = any(map(_all_numbers, columns_below))
+    header = _names_both_ends(top, below) or (all(map(is_word, top)) and over_numbers)
+    if options.header is not None and not header:
+        # The option may be meant for a table, so it does not turn an evident edge into a header.
+        evident = any(map(is_number, top)) or any(cell in ids or any(cell in row for row in below) for cell in top)
+        header = options.header and (not evident or top == [str(i) for i in range(len(top))])
     columns = [Column.encode(text) for text in grid.columns(header=header)]
     if options.header is None and not header and not any(map(is_number, top)):
         _refuse_possible_header(grid, columns, ids)
@@ -106,14 +112,16 @@ def _all_numbers(cells: Sequence[str]) -> bool:
 
 
 def _names_both_ends(names: Sequence[str], below: Sequence[Sequence[str]] = ()) -> bool:
-    """Nodes may be called "u" and "v" too, but then they recur."""
+    """Nodes may be called "u" or "node1" too, but then they, or others like them, appear below."""
     ends = [name for name in names if edge_role(name) in ("source", "target")]
-    return len(set(map(edge_role, ends))) == 2 and not any(name in row for row in below for name in ends)
+    if len(set(map(edge_role, ends))) < 2:
+        return False
+    return not {name.rstrip(digits) for name in ends} & {cell.rstrip(digits) for row in below for cell in row}
 
 
 def _refuse_possible_header(grid: Grid, columns: list[Column], ids: Collection[str]) -> None:
     def count(cell: str, column: Column) -> int:
-        return np.count_nonzero(column.codes == pc.index(column.cells, cell).as_py())
+        return int((column.codes == pc.index(column.cells, cell).as_py()).sum())
 
     top = grid.head[0]
     if not any(cell in ids or sum(count(cell, column) for column in columns) > 1 for cell in top):
@@ -152,7 +160,7 @@ def _guessed_roles(columns: list[Column], source: str) -> list[str]:
     if len(columns) == 2 or not len(columns[0].codes):
         return ["source", "target"] + ["skip"] * (len(columns) - 2)
     kinds = [column.kind for column in columns]
-    if kinds == ["name", "name", "integer"]:
+    if kinds == ["name", "name", "integer"] and not _comes_in_runs(columns[2]):
         return ["source", "target", "weight"]
     readings: list[list[str]] = []
     # The ends are two columns of one kind, side by side; of such pairs, the one that lists the most nodes.
@@ -165,10 +173,15 @@ def _guessed_roles(columns: list[Column], source: str) -> list[str]:
                 readings.append(roles)
         if readings:
             break
-    if len(readings) != 1 or kinds == ["integer"] * 3:
+    if len(readings) != 1 or (len(kinds) == 3 and kinds[0] == kinds[1] and kinds[2] == "integer"):
         first = " ".join(column.cells[0].as_py() for column in columns)
         raise ValueError(f"{source}: it is unclear what the columns of {first!r} mean. {_ASK}")
     return readings[0]
+
+
+def _comes_in_runs(column: Column) -> bool:
+    """A few values, each on many lines in a row, may number layers as well as give weights."""
+    return 1 < len(column.cells) <= len(column.codes) / 5 and bool((np.diff(column.codes) >= 0).all())
 
 
 def _is_plausible(roles: list[str], columns: list[Column]) -> bool:

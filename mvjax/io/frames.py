@@ -59,8 +59,13 @@ def _as_numbers(column: pd.Series, what: str, categories: bool) -> np.ndarray | 
     if categories and is_text.sum() > np.count_nonzero(~np.isnan(values)):
         return None
     row = int(is_text.argmax())
+    raise text_among_numbers(column, row, cells.iloc[row], what)
+
+
+def text_among_numbers(column: pd.Series, row: int, text: object, what: str) -> ValueError:
     sample = f"row {row + 1}" if isinstance(column.index, pd.RangeIndex) else f"sample {str(column.index[row])!r}"
-    raise ValueError(
-        f"{what}: column {column.name!r} holds the text {cells.iloc[row]!r} at {sample}, where a number is expected. "
+    name = repr(column.name) if isinstance(column.name, str) else column.name
+    return ValueError(
+        f"{what}: column {name} holds the text {text!r} at {sample}, where a number is expected. "
         "Write plain numbers, without units or thousands separators, and NA for a missing value."
     )

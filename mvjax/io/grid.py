@@ -17,10 +17,12 @@ from mvjax.io.cells import decimal_mark, is_number, is_word
 from mvjax.io.guards import Refusal, check_size, decoding, import_extra
 from mvjax.io.names import names_rows
 
+DELIMITERS = "\t;,| "
 BLOCK_CHARACTERS = 1 << 24
 LONGEST_LINE = 1 << 28
 _COMMENT_MARKS = ("#", "%")
 _PLAIN_COMMENT = re.compile(r"[#%]+(\s|$)")
+_DIGITS = re.compile(r"[\s+-]*[0-9][0-9\s.,eE+-]*")
 
 Row = list[str]
 
@@ -30,16 +32,16 @@ def open_text(path: Path) -> TextIO:
     return io.TextIOWrapper(pa.input_stream(str(path)), encoding="utf-8-sig")
 
 
-def read_grids(path: Path) -> dict[str, "Grid"]:
+def read_grids(path: Path, delimiters: str = DELIMITERS) -> dict[str, "Grid"]:
     """The grid of a text file under the name "", or those of a workbook by sheet."""
     if path.suffix.lower() not in (".xlsx", ".xlsm"):
-        return {"": Grid(path, str(path), lambda: open_text(path))}
+        return {"": Grid(path, str(path), lambda: open_text(path), delimiters)}
     texts = _worksheets_as_csv(path)
     if not texts:
         raise ValueError(f"{path} is empty.")
 
     def grid(sheet: str) -> Grid:
-        return Grid(path, f"{path}, sheet {sheet}", lambda: io.StringIO(texts[sheet]), delimiter=",")
+        return Grid(path, f"{path}, sheet {sheet}", lambda: io.StringIO(texts[sheet]), ",")
 
     return {sheet if len(texts) > 1 else "": grid(sheet) for sheet in texts}
 
@@ -47,18 +49,18 @@ def read_grids(path: Path) -> dict[str, "Grid"]:
 class Grid:
     """`head` holds the first rows, from which the layout is judged; `blocks` streams all of them."""
 
-    def __init__(self, path: Path, source: str, opener: Callable[[], TextIO], delimiter: str | None = None) -> None:
+    def __init__(self, path: Path, source: str, opener: Callable[[], TextIO], delimiters: str) -> None:
         self.path, self.source, self._open = path, source, opener
         with decoding(path, "text"), opener() as stream:
             lines = self._first_lines(stream)
-            self.delimiter = delimiter or _delimiter(lines)
+            self.delimiter = _delimiter(lines, delimiters)
             rows = [(start, end, [cell.strip() for cell in row]) for start, end, row in self._split(lines)]
         rows = [entry for entry in rows if entry[2]]
         filled = [row for _, _, row in rows if any(row)]
         if not filled:
             raise ValueError(f"{source} is empty.")
         content = [row for row in filled if not row[0].startswith(_COMMENT_MARKS)] or filled
-        counts = Counter(map(len, content[len(content) // 3 :]))  # Titles may outnumber the rows of a tiny table.
+        counts = Counter(map(len, _body(content)))
         self._cells_per_line = max(counts, key=lambda length: (counts[length], length))
         self.width = max(_extent(row) for row in content if len(row) == self._cells_per_line)
         comments = [entry for entry in rows if self._is_comment(entry[2])]
@@ -73,7 +75,7 @@ class Grid:
         """The first row lacks one cell, as the header that R writes does."""
         if _extent(top) > self.width or (len(top) < self.width and not self.short_top):
             raise self._ragged(self._start + 1, top)
-        above = [_uncomment(row) for _, end, row in comments if end == self._start]
+        above = [_uncomment(row, self.delimiter) for _, end, row in comments if end == self._start]
         self.commented_header = next((row for row in above if len(row) == self.width and all(row)), None)
         """A comment just above the first row with one cell per column, as `numpy.savetxt` writes a header."""
         sample = [cell for row in self.head[1:] or self.head for cell in row[self.width > 1 : 500]]
@@ -85,7 +87,8 @@ class Grid:
             line = self._end_of_first if header else self._start
             for _ in islice(stream, line):
                 pass
-            while text := stream.read(BLOCK_CHARACTERS):
+            size = BLOCK_CHARACTERS * min(1 + self.width // 5000, 4)  # Each block has a cost per column.
+            while text := stream.read(size):
                 text += self._read_line(stream)
                 if '"' in text and text.count('"') % 2:  # The block may end inside a quoted cell.
                     text += "".join(_through_next_quote(stream))
@@ -130,25 +133,28 @@ class Grid:
 
     def _irregular_block(self, text: str, lines_before: int) -> list[pa.Array]:
         rows = []
-        for start, _, row in self._split(io.StringIO(text).readlines(), strict=True):
+        for start, _, row in self._split(io.StringIO(text).readlines(), lines_before, strict=True):
             if not row or self._is_comment(row):
                 continue
             if len(row) != self.width:
                 if not _extent(row):
                     continue
                 if len(row) < self.width or _extent(row) > self.width:
-                    raise self._ragged(lines_before + start + 1, row)
+                    raise self._ragged(start + 1, row)
             rows.append(row[: self.width])
         return [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
 
-    def _split(self, lines: list[str], *, strict: bool = False) -> Iterator[tuple[int, int, Row]]:
+    def _split(self, lines: list[str], offset: int = 0, *, strict: bool = False) -> Iterator[tuple[int, int, Row]]:
         """Each row with the range of lines that it covers."""
-        trimmed = (line.strip() if self.delimiter == " " or not line.strip(" \n") else line for line in lines)
+        trimmed = (line.strip() if self.delimiter == " " else line for line in lines)
         reader = csv.reader(trimmed, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
-        start = 0
-        for row in reader:
-            yield start, reader.line_num, row
-            start = reader.line_num
+        start = offset
+        try:
+            for row in reader:
+                yield start, offset + reader.line_num, row
+                start = offset + reader.line_num
+        except csv.Error as error:
+            raise Refusal(f"{self.source}, line {start + 1}: a quote is out of place ({error}).") from error
 
     def _first_lines(self, stream: TextIO) -> list[str]:
         lines: list[str] = []
@@ -173,9 +179,10 @@ class Grid:
         """A full row that starts with "#7" or "#id" is data or a header."""
         if not row[0].lstrip().startswith(_COMMENT_MARKS):
             return False
-        if len(row) not in (self.width, self._cells_per_line) or _extent(row) == 1:
+        if len(row) < self.width or _extent(row) > self.width or _extent(row) == 1:
             return True
-        return bool(_PLAIN_COMMENT.match(row[0].lstrip())) and (self.delimiter == " " or _extent(row) < self.width)
+        only_words = all(is_word(cell.strip()) for cell in row[: _extent(row)])
+        return bool(_PLAIN_COMMENT.match(row[0].lstrip())) and (self.delimiter == " " or only_words)
 
     def _count_titles(self, rows: list[Row]) -> int:
         """The rows above the table. One that may be a sample with missing values is never counted."""
@@ -184,14 +191,15 @@ class Grid:
         named = any(names) and (names_rows(corner) or all(is_word(name) for name in names if name))
         numbers_below = any(is_number(cell) for row in rows[full + 1 : full + 4] for cell in row[:500])
         for i, row in enumerate(rows[:full]):
-            lone = _extent(row) == 1
-            too_short = len(row) < self.width - 1 or _extent(row) > self.width
             if not any(row):
-                if len(row) >= self.width > 1 and not any(map(is_word, rows[full])) and is_number(corner):
-                    return i
-            elif (not is_word(row[0]) and row[0]) or not (
-                too_short or (named and (numbers_below or lone)) or (lone and " " in row[0] and len(row) == 1)
-            ):
+                is_title = len(row) < self.width or not is_number(corner) or any(map(is_word, names))
+            elif row[0] and not is_word(row[0]) and not named:
+                is_title = False
+            elif len(row) < self.width - 1 or _extent(row) > self.width or (len(row) == 1 and " " in row[0]):
+                is_title = True
+            else:
+                is_title = named and (numbers_below or _extent(row) == 1)
+            if not is_title:
                 return i
         return full
 
@@ -203,17 +211,23 @@ class Grid:
         )
 
 
-def _delimiter(lines: list[str]) -> str:
-    """The one that splits most lines and leaves the most numbers; decimal commas make counting characters unsafe."""
-    sample = [line[:2000] for line in lines if line.strip() and not line.startswith(_COMMENT_MARKS)]
-    sample = (sample or [line[:2000] for line in lines])[-20:]
-    sample = sample[len(sample) // 3 :]
-    numbers = {}
-    for delimiter in "\t;,| ":
-        rows = [next(csv.reader([line.strip(" \n")], delimiter=delimiter)) for line in sample]
-        if 2 * sum(len(row) > 1 for row in rows) > len(rows) and not (delimiter == " " and numbers):
-            numbers[delimiter] = sum(is_number(cell.strip()) for row in rows for cell in row)
+def _delimiter(lines: list[str], candidates: str) -> str:
+    """The one that splits most rows and leaves the most numbers; decimal commas make counting characters unsafe."""
+    starts = [line if len(line) < 2000 else line[:2000].replace('"', "") for line in lines]
+    numbers: dict[str, int] = {}
+    for delimiter in candidates:
+        if delimiter == " " and numbers:
+            break
+        rows = [row for row in csv.reader((line.strip(" \n") for line in starts), delimiter=delimiter) if row]
+        rows = _body([row for row in rows if not row[0].startswith(_COMMENT_MARKS)] or rows)[-20:]
+        if 2 * sum(len(row) > 1 for row in rows) > len(rows):
+            numbers[delimiter] = sum(bool(_DIGITS.fullmatch(cell)) for row in rows for cell in row)
     return max(numbers, key=numbers.__getitem__, default=",")
+
+
+def _body(rows: list[Row]) -> list[Row]:
+    """The later rows, since titles may outnumber those of a tiny table."""
+    return rows[len(rows) // 3 :]
 
 
 def _extent(row: Row) -> int:
@@ -221,9 +235,9 @@ def _extent(row: Row) -> int:
     return next((i for i in range(len(row), 0, -1) if row[i - 1].strip()), 0)
 
 
-def _uncomment(row: Row) -> Row:
+def _uncomment(row: Row, delimiter: str) -> Row:
     first = row[0].lstrip("#% ")
-    return [first, *row[1:]] if first else row[1:]
+    return row[1:] if delimiter == " " and not first else [first or "id", *row[1:]]
 
 
 def _through_next_quote(stream: TextIO) -> Iterator[str]:

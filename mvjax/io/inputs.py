@@ -15,7 +15,7 @@ from mvjax.io.formats import FileReader, files_in, split_name
 from mvjax.io.labels import choose, holds_features, matched, read_label_file, split_argument, take_label_columns
 from mvjax.io.names import names_labels
 from mvjax.io.options import ReadOptions
-from mvjax.io.orientation import drop_spacer_rows, find_transposed
+from mvjax.io.orientation import drop_spacer_rows, find_transposed, refuse_shared_first_rows
 from mvjax.io.positions import resolve_node_numbers
 from mvjax.io.sheets import Sheet
 
@@ -56,6 +56,8 @@ def read_inputs(
     if known and not known.keys() & sheets.keys():
         known = dict(zip(sheets, known.values(), strict=False))
 
+    if options.header is None:
+        refuse_shared_first_rows(sheets.values())
     for name in sorted(find_transposed(sheets, layers, known, options.samples)):
         sheets[name] = sheets[name].transposed()
         notes.append(f"{sheets[name].source} holds its samples as columns.")
@@ -144,7 +146,8 @@ def _without_node_names(sheet: Sheet, known: Mapping[str, Collection[str]], note
 def _recognised_labels(
     annotations: Mapping[Path, Mapping[str, pd.Series]], ids: pd.Index | None, n: int, notes: list[str]
 ) -> pd.Series | None:
-    found = [(path, key, c) for path, by_key in annotations.items() for key, c in by_key.items() if names_labels(key)]
+    columns = [(path, key, column) for path, by_key in annotations.items() for key, column in by_key.items()]
+    found = [(path, key, column) for path, key, column in columns if names_labels(key) and column.notna().any()]
     if not found:
         return None
     path, key, classes = found[0]
@@ -152,7 +155,6 @@ def _recognised_labels(
     if isinstance(classes.index, pd.RangeIndex) or classes.index.has_duplicates:
         return matched(classes, path, ids, n)
     # Each table may label only the samples that it has.
-    classes = pd.concat(
-        [c.dropna() for _, other, c in found if other == key and not isinstance(c.index, pd.RangeIndex)]
-    )
-    return matched(classes[~classes.index.duplicated()], path, ids, n) if len(classes) else None
+    parts = [part for _, other, part in found if other == key and not isinstance(part.index, pd.RangeIndex)]
+    classes = pd.concat([part.astype(object) for part in parts]).dropna().infer_objects()
+    return matched(classes[~classes.index.duplicated()], path, ids, n)

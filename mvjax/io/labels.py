@@ -12,12 +12,12 @@ from mvjax.io.bundles import as_classes
 from mvjax.io.cells import is_word
 from mvjax.io.formats import ARRAY_READERS, PARQUET, SCVERSE, split_name
 from mvjax.io.frames import MISSING
-from mvjax.io.grid import Grid, read_grids
+from mvjax.io.grid import DELIMITERS, Grid, read_grids
 from mvjax.io.layout import id_column
 from mvjax.io.mpx import read_mpx
 from mvjax.io.names import names_labels, names_rows
 from mvjax.io.scverse import read_scverse
-from mvjax.io.sheets import Sheet, read_parquet
+from mvjax.io.sheets import Sheet, first_rows, read_parquet
 
 _SAMPLE_SHEET = re.compile(r"(?i)label|meta|sample|annot|pheno")
 
@@ -85,13 +85,14 @@ def read_label_file(path: Path, key: str | None, ids: pd.Index | None, n: int) -
         frame = read_parquet(path).rename(columns=str)
         candidates = _by_column(frame if isinstance(frame.index, pd.RangeIndex) else frame.reset_index(), key)
     else:
-        grid = max(read_grids(path).values(), key=lambda grid: (key in grid.head[0], len(grid.head)))
-        candidates = _by_column(_frame_of_text(grid, key, ids, n), key)
+        candidates = _by_column(_frame_of_text(_grid_of_labels(path, key), key, ids, n), key)
     return choose(candidates, key, path)
 
 
 def matched(labels: pd.Series, source: object, ids: pd.Index | None, n: int) -> pd.Series:
     """Labels by id if both they and the samples have ids, and else by position."""
+    if labels.isna().all():
+        raise ValueError(f"{source} holds no labels.")
     if labels.dtype.kind == "f" and (labels % 1 == 0).all():
         labels = labels.astype(np.int64)
     if ids is None or isinstance(labels.index, pd.RangeIndex):
@@ -115,6 +116,14 @@ def _could_be_classes(column: pd.Series, name: str, names: pd.Index) -> bool:
     return values.nunique() < len(values) and values.nunique() <= max(10, len(values) / 2)
 
 
+def _grid_of_labels(path: Path, key: str | None) -> Grid:
+    """A space is part of a label, as in "T cell", unless it follows an id."""
+    grids = read_grids(path, DELIMITERS.replace(" ", "")).values()
+    grid = max(grids, key=lambda grid: (key in grid.head[0], len(grid.head)))
+    starts = {row[0].split()[0] for row in grid.head if " " in row[0]}
+    return read_grids(path).get("", grid) if grid.width == 1 and len(starts) > 0.8 * len(grid.head) else grid
+
+
 def _frame_of_text(grid: Grid, key: str | None, ids: pd.Index | None, n: int) -> pd.DataFrame:
     """Labels are words, so a header shows only by its names, or by what is known of the samples."""
     top = ["", *grid.head[0][:-1]] if grid.short_top else grid.head[0]
@@ -126,14 +135,14 @@ def _frame_of_text(grid: Grid, key: str | None, ids: pd.Index | None, n: int) ->
     if ids is not None and grid.width > 1 and below.iloc[:, 0].isin(ids).any():
         header = top[0] not in ids and (named or new_class)
     else:
-        header = new_class and (len(below) == n or named)
+        header = new_class and (len(below) == n or (named and (grid.width > 1 or len(below) != n - 1)))
     if header:
         return below.set_axis(top, axis=1)
     return pd.concat([pd.DataFrame([top], columns=below.columns), below], ignore_index=True)
 
 
 def _by_column(frame: pd.DataFrame, key: str | None) -> dict[str, pd.Series]:
-    position = id_column(list(frame.columns))
+    position = id_column(list(frame.columns), first_rows(frame))
     name, cells = frame.columns[position], frame.iloc[:, position].astype(str)
     columns = dict(frame.mask(frame.isin(MISSING)).items())
     is_id = not name or names_rows(name) or 10 * cells.nunique() >= 9 * len(cells)

@@ -18,8 +18,10 @@ def has_header(grid: Grid, known: Collection[str]) -> bool:
     top, *below = (row[:_COLUMNS_JUDGED] for row in grid.head)
     if grid.short_top or names_rows(top[0]) or any(is_word(cell) and cell in known for cell in top[1:]):
         return True
-    if top[0] in known and any(map(is_number, top[1:])) and any(row[0] in known for row in below):
-        return _numbers_are_names(grid, top, below)
+    if known and is_word(top[0]) and any(is_word(row[0]) and row[0] in known for row in below):
+        return top[0] not in known
+    if not below and not any(map(is_word, top[1:])):
+        return False
     columns = list(zip(*below, strict=True)) if below else [()] * len(top)
     over_numbers = [cell for cell, column in zip(top, columns, strict=True) if _mostly_numbers(column)]
     words, numbers = sum(map(is_word, over_numbers)), sum(map(is_number, over_numbers))
@@ -40,11 +42,15 @@ def has_header(grid: Grid, known: Collection[str]) -> bool:
     return _ask_about_header(grid)
 
 
-def id_column(names: Sequence[str] | None) -> int:
-    """The column that would hold the ids: the first, unless another is named so."""
-    if not names or not names[0] or names_samples(names[0]):
+def id_column(names: Sequence[str] | None, rows: Sequence[Sequence[str]]) -> int:
+    """The column that would hold the ids: the first, unless another is named so and its first `rows` agree."""
+    if not names or names_samples(names[0]) or (not names[0] and any(is_word(row[0]) for row in rows)):
         return 0
-    return next((i for i, name in enumerate(names[:_COLUMNS_JUDGED]) if names_samples(name)), 0)
+    for position, name in enumerate(names[:_COLUMNS_JUDGED]):
+        cells = [row[position] for row in rows] if names_samples(name) else None
+        if cells and 2 * len(set(cells)) > len(cells) and all(is_integer(c) or not is_number(c) for c in cells):
+            return position
+    return 0
 
 
 def holds_ids(cells: pd.Index, name: str | None, width: int, known: Collection[str], source: str) -> bool:

@@ -27,9 +27,8 @@ def read_mpx(path: Path, notes: list[str]) -> Contents:
     multilayer = any(row[0].lower() == "multilayer" for _, row in sections["TYPE"])
     attributes = [row[0] for _, row in sections["ACTOR ATTRIBUTES"]]
     actors = _at_least(1 + len(attributes), sections["ACTORS"], path)
-    edges: dict[str, list[tuple[str, str, float]]] = {
-        row[0]: [] for _, row in sections["LAYERS"] if len(row) < 3 or not multilayer
-    }
+    layers = [row[0] for _, row in sections["LAYERS"] if len(row) < 3 or not multilayer]
+    edges: dict[str, list[tuple[str, str, float]]] = {layer: [] for layer in layers}
     between_layers = 0
     for line, row in _at_least(4 if multilayer else 3, sections["EDGES"], path):
         if multilayer:

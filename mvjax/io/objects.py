@@ -111,7 +111,7 @@ def _matrix(data: Any, what: str) -> Matrix:
     elif hasattr(data, "nse") or (hasattr(data, "indices") and hasattr(data, "data") and not callable(data.indices)):
         values = _from_jax_sparse(data, what)
     elif np.ma.isMaskedArray(data):
-        values = data.astype(float).filled(np.nan)
+        values = np.ma.filled(data.astype(float), np.nan)
     else:
         try:
             values = np.asarray(data)

@@ -1,8 +1,9 @@
 """Which way round each table lies, judged by the ids that the inputs share."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import reduce
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ import pandas as pd
 from mvjax.data import Graph, union_of_ids
 from mvjax.io.sheets import Sheet
 
-# Names like these recur in unrelated tables, so sharing them says nothing.
-_GENERIC = re.compile(r"(?i)(f|v|x|feat|feature|col|column|var|dim|pc|attr)[ _.]?[0-9]+")
+# Numbered names like these recur in unrelated tables, so sharing them says nothing. As a row, X1 may be a sample.
+_FEATURE_PREFIX = r"f|(?i:feat|feature|col|column|var|dim|pc|attr)"
+_GENERIC = [re.compile(rf"({prefix})[ _.]?0*([0-9]+)") for prefix in (_FEATURE_PREFIX, _FEATURE_PREFIX + "|[FVXvx]")]
 _ASK = "Say where the samples are with --samples rows or --samples columns."
 
 
@@ -41,6 +43,22 @@ def find_transposed(
     if ids is None and not sizes:
         _refuse_if_only_columns_agree(list(undecided.values()))
     return {name for name, axis in axes.items() if axis}
+
+
+def refuse_shared_first_rows(sheets: Iterable[Sheet]) -> None:
+    """Sample numbers above counts look like counts, until another table starts with the same numbers."""
+    tops = []
+    for sheet in sheets:
+        if sheet.columns is None and sheet.rows is not None and isinstance(sheet.values, np.ndarray):
+            top = set(sheet.values[0].tolist())
+            if not sheet.oriented and len(top) == sheet.values.shape[1] > 3 and all(x % 1 == 0 for x in top):
+                tops.append((sheet, top))
+    for (one, top), (other, other_top) in combinations(tops, 2):
+        if 2 * len(top & other_top) > len(top | other_top):
+            raise ValueError(
+                f"{one.source} and {other.source} start with the same numbers, which may be a header or data. "
+                "Say which with --header or --no-header."
+            )
 
 
 def drop_spacer_rows(sheets: Mapping[str, Sheet], *, with_graphs: bool) -> dict[str, Sheet]:
@@ -110,7 +128,10 @@ def _best_match(sheet: Sheet, axis: int, other: Sheet) -> tuple[float, pd.Index 
 
 def _names(sheet: Sheet, axis: int) -> pd.Index | None:
     names = sheet.columns if axis else sheet.rows
-    return None if names is None or (all(_GENERIC.fullmatch(str(name)) for name in names[:20]) and axis) else names
+    if names is None:
+        return None
+    numbers = [match and match[2] for match in map(_GENERIC[axis].fullmatch, names[:5])]
+    return None if any(numbers == [str(i + first) for i in range(len(numbers))] for first in (0, 1)) else names
 
 
 def _counts(names: pd.Index | None) -> bool:

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from mvjax.data import Matrix, Table
 from mvjax.io.cells import fits_float32, is_integer, is_number, parse_numbers
-from mvjax.io.frames import table_from_frame
+from mvjax.io.frames import table_from_frame, text_among_numbers
 from mvjax.io.grid import Grid
 from mvjax.io.guards import check_size, decoding
 from mvjax.io.layout import has_header, holds_ids, id_column
@@ -72,13 +72,16 @@ class Sheet:
     def to_table(self, name: str, *, categories: bool) -> Table:
         if self.words.empty:
             return Table(self.values, self.rows, self.columns, source=self.source)
+        what = f"view {name!r} ({self.source})"
         frame = pd.DataFrame(self.values, self.rows, self.columns, copy=False)
         if self.columns is None:
             frame.columns += 1
-        worded = np.unique(self.words["column"])
-        for position in worded if categories else worded[:1]:
-            frame.isetitem(position, self.column(position).to_numpy())
-        table = table_from_frame(frame, f"view {name!r} ({self.source})", categories=categories, source=self.source)
+        for position, words in self.words.groupby("column"):
+            row, text = words["row"].iloc[0], words["text"].iloc[0]
+            if not categories or len(words) <= frame.iloc[:, position].count() or is_number(text):
+                raise text_among_numbers(frame.iloc[:, position], row, text, what)
+            frame.isetitem(position, pd.Categorical(self.column(position)))
+        table = table_from_frame(frame, what, categories=True, source=self.source)
         return replace(table, ids=self.rows)
 
 
@@ -89,9 +92,10 @@ def sheet_from_grid(grid: Grid, options: ReadOptions, known: Collection[str]) ->
         if any(is_number(row[0]) and not is_integer(row[0]) for row in grid.head[1:]) and not options.ids:
             raise ValueError(f"{grid.source}: the first line has one cell fewer than the others.")
         names = ["", *grid.head[0][:-1]]
-    position = 0 if options.ids else id_column(names)
+    position = 0 if options.ids else id_column(names, grid.head[header:])
 
-    keys, blocks, words, blank, n_rows, narrow = [], [], [], [], 0, True
+    blocks: list[np.ndarray] = []
+    keys, words, blank, n_rows, narrow = [], [], [], 0, True
     for columns in grid.blocks(header=header):
         key = pc.utf8_trim_whitespace(columns.pop(position))
         cells = pa.concat_arrays(columns or [key[:0]])
@@ -115,7 +119,7 @@ def sheet_from_grid(grid: Grid, options: ReadOptions, known: Collection[str]) ->
     blocks.clear()
     name = None if names is None else names[position]
     sheet = _with_key(sheet, pa.concat_arrays(keys), name, position, grid.decimal, options, known)
-    return _without_spacer_columns(sheet)
+    return _without_spacer_columns(sheet, ids_were_first=position == 0)
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
@@ -131,7 +135,7 @@ def sheet_from_frame(frame: pd.DataFrame, source: str, options: ReadOptions, kno
         raise ValueError(f"{source} holds no values.")
     names = pd.Index([str(name) for name in frame.columns])
     unnamed_numbers = frame.index.name is None and frame.index.dtype.kind in "iu"
-    position = 0 if options.ids else id_column(list(names))
+    position = 0 if options.ids else id_column(list(names), first_rows(frame))
     key = pa.array(frame.iloc[:, position].astype("string").fillna(""), pa.string())
     numbered = unnamed_numbers and frame.index.equals(pd.RangeIndex(len(frame)))
     rows = None if numbered else frame.index.to_flat_index().astype(str)
@@ -151,6 +155,10 @@ def sheet_from_frame(frame: pd.DataFrame, source: str, options: ReadOptions, kno
             values[:, i], worded = parse_numbers(cells, ".")
             words.append(_words(worded, np.full(len(worded), i), cells.take(worded).to_pandas()))
     return Sheet(values, source, rows, names, pd.concat(words))
+
+
+def first_rows(frame: pd.DataFrame) -> list[list[str]]:
+    return [[str(cell) for cell in row] for row in frame.iloc[:50, :500].to_numpy(dtype=object)]
 
 
 def _blank_rows(key: pa.Array, cells: pa.Array) -> np.ndarray:
@@ -190,8 +198,10 @@ def _with_key(
     return replace(sheet, values=values, columns=columns, words=words)
 
 
-def _without_spacer_columns(sheet: Sheet) -> Sheet:
+def _without_spacer_columns(sheet: Sheet, *, ids_were_first: bool) -> Sheet:
+    """Unnamed columns go if they are empty, or are the row numbers that R and pandas write before an id column."""
     if sheet.columns is None:
         return sheet
-    spacers = [i for i in np.flatnonzero(sheet.columns == "") if sheet.column(i).isna().all()]
+    unnamed = np.flatnonzero(sheet.columns == "").tolist()
+    spacers = [i for i in unnamed if (i == 0 and not ids_were_first) or sheet.column(i).isna().all()]
     return sheet.without(columns=np.array(spacers))

@@ -1,0 +1,137 @@
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse as sp
+from numpy.testing import assert_array_equal
+
+from mvjax.io import ReadOptions, read_inputs
+
+A, B = np.arange(18.0).reshape(6, 3), np.arange(12.0).reshape(6, 2)
+CLASSES = np.array([0, 1, 1, 2, 0, 2])
+RING = sp.csr_array(np.roll(np.eye(6), 1, axis=1))
+
+
+def cell(*parts):
+    array = np.empty(len(parts), dtype=object)
+    for i, part in enumerate(parts):
+        array[i] = part
+    return array
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"X": cell(A, B), "Y": CLASSES},
+        {"data": cell(A.T, B.T), "truelabel": cell(CLASSES, CLASSES)},
+        {"X1": A, "X2": B, "gt": np.eye(3)[CLASSES], "sigma": 2.0, "splits": np.ones((4, 5)), "about": "text"},
+        {"rna": A, "protein": B, "labels": CLASSES[:, None], "train_mask": CLASSES > 0},
+        {"set": {"X": cell(A, B), "y": CLASSES}},
+    ],
+)
+def test_mat_layouts(tmp_path, variables):
+    scipy.io.savemat(tmp_path / "d.mat", variables)
+    inputs = read_inputs([tmp_path / "d.mat"])
+    assert [table.values.tolist() for table in inputs.tables.values()] == [A.tolist(), B.tolist()]
+    assert_array_equal(inputs.labels, CLASSES)
+
+
+def test_mat_without_labels_is_turned_on_request(tmp_path):
+    scipy.io.savemat(tmp_path / "d.mat", {"X": cell(A.T, B.T)})
+    with pytest.raises(ValueError, match="--samples columns"):
+        read_inputs([tmp_path / "d.mat"])
+    assert_array_equal(read_inputs([tmp_path / "d.mat"], options=ReadOptions(samples="columns")).tables["X1"].values, A)
+
+
+@pytest.mark.parametrize("as_graph", [True, False])
+def test_graphs_features_and_labels_in_one_file(tmp_path, as_graph):
+    path = tmp_path / "d.mat"
+    scipy.io.savemat(path, {"feature": sp.csc_array(A), "PAP": RING, "adj": cell(RING.T, RING), "kind": CLASSES})
+    inputs = read_inputs(*([[], [path]] if as_graph else [[path]]), labels=f"{path}:kind")
+    assert list(inputs.graphs) == ["PAP", "adj1", "adj2"]
+    assert_array_equal(inputs.graphs["adj1"].adjacency.toarray(), RING.T.toarray())
+    assert isinstance(inputs.tables["feature"].values, sp.csr_array)
+    assert_array_equal(inputs.labels, CLASSES)
+
+
+def test_mat_73(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    stored = sp.csc_array(B)
+    with h5py.File(tmp_path / "d.mat", "w", userblock_size=512) as file:
+        dense, sparse = file.create_dataset("#refs#/a", data=A.T), file.create_group("#refs#/b")
+        sparse.attrs["MATLAB_sparse"] = 6
+        sparse.update(data=stored.data, ir=stored.indices.astype("u8"), jc=stored.indptr.astype("u8"))
+        file.create_dataset("X", data=[[dense.ref], [sparse.ref]], dtype=h5py.ref_dtype)
+        file["Y"] = CLASSES[None]
+    with (tmp_path / "d.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    inputs = read_inputs([tmp_path / "d.mat"])
+    assert_array_equal(inputs.tables["X1"].values, A)
+    assert_array_equal(inputs.tables["X2"].values.toarray(), B)
+    assert_array_equal(inputs.labels, CLASSES)
+
+
+def test_npz_with_ids_and_a_short_view(tmp_path):
+    np.savez(tmp_path / "d.npz", rna=A, protein=B[:5], ids=list("abcdef"), labels=list("xyyzxz"))
+    inputs = read_inputs([tmp_path / "d.npz"])
+    assert (list(inputs.tables["rna"].ids), inputs.labels["d"]) == (list("abcdef"), "z")
+    assert inputs.tables["protein"].values.shape == (5, 2)
+
+
+def test_single_matrices(tmp_path):
+    np.save(tmp_path / "a.npy", A.astype(">f8"))
+    sp.save_npz(tmp_path / "b.npz", sp.coo_array(B))
+    scipy.io.mmwrite(tmp_path / "g.mtx", RING + RING.T)
+    inputs = read_inputs([tmp_path / "a.npy", tmp_path / "b.npz"], [tmp_path / "g.mtx"])
+    assert_array_equal(inputs.tables["a"].values, A, strict=True)
+    assert_array_equal(inputs.tables["b"].values.toarray(), B)
+    assert_array_equal(inputs.graphs["g"].adjacency.toarray(), (RING + RING.T).toarray())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_anndata_and_mudata(tmp_path):
+    anndata, mudata = pytest.importorskip("anndata"), pytest.importorskip("mudata")
+    anndata.settings.allow_write_nullable_strings = True
+    rna = anndata.AnnData(sp.csr_matrix(A), pd.DataFrame({"cell_type": list("xyyzxz")}, list("abcdef")))
+    protein = anndata.AnnData(B[:4], pd.DataFrame({"batch": [1, 1, 2, 2]}, list("dcba")))
+    rna.write_h5ad(tmp_path / "rna.h5ad")
+    protein.write_h5ad(tmp_path / "protein.h5ad")
+    mudata.MuData({"rna": rna, "protein": protein}).write(tmp_path / "cite.h5mu")
+    for names in (["rna.h5ad", "protein.h5ad"], ["cite.h5mu"]):
+        inputs = read_inputs([tmp_path / name for name in names])
+        assert list(inputs.tables) == ["rna", "protein"]
+        assert_array_equal(inputs.tables["rna"].values.toarray(), A)
+        assert (list(inputs.tables["protein"].ids), inputs.labels["d"]) == (list("dcba"), "z")
+    path = tmp_path / "cite.h5mu"
+    assert read_inputs([path], labels=f"{path}:protein:batch").labels["a"] == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"), [("t.xlsx", "openpyxl", "excel"), ("t.h5mu", "anndata.io", "anndata")]
+)
+def test_missing_extra_gives_the_install_command(write, monkeypatch, name, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ValueError, match=rf'pip install "\.\[{extra}\]"'):
+        read_inputs([write(name, "")])
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "widths", "n_layers", "n_classes"),
+    [
+        ("imdb5k.mat", 4780, [1232], 3, 3),
+        ("cora.mat", 2708, [1433], 1, 7),
+        ("freebase.mat", 3492, [], 3, 3),
+        ("tcga_breast.npz", 150, [200, 184, 142], 0, 3),
+        ("layouts/Digit4k.mat", 4000, [30, 30], 0, 4),
+        ("layouts/WebKB.mat", 203, [1703, 230, 230], 0, 4),
+        ("layouts/CiteSeer.mat", 3312, [3312, 3703], 0, 6),
+        ("layouts/synth3views_2clusters.mat", 1000, [2, 2, 2], 0, 2),
+        ("layouts/synthetic3d.mat", 600, [3, 3, 3], 0, 3),
+    ],
+)
+def test_published_files(sample_file, name, n, widths, n_layers, n_classes):
+    inputs = read_inputs([sample_file(name)])
+    assert [table.values.shape for table in inputs.tables.values()] == [(n, width) for width in widths]
+    assert (len(inputs.graphs), len(inputs.labels), inputs.labels.nunique()) == (n_layers, n, n_classes)

@@ -54,7 +54,7 @@ def _moments(values: Matrix, labels: np.ndarray, n_clusters: int, counts: bool) 
     blocks = [slice(start, start + step) for start in range(0, n_rows, step)]
     if counts:
         depths = np.concatenate([_without_gaps(values[rows])[0].sum(1) for rows in blocks])
-        factors = (depths.mean() / np.where(depths > 0, depths, np.inf))[:, None]
+        factors = depths.mean() / np.where(depths > 0, depths, np.inf)
     # A huge offset would swallow the variance of the squares. Sparse values cannot have one.
     offset = np.nan_to_num(np.fmin.reduce(values)) if isinstance(values, np.ndarray) and not counts else None
 
@@ -65,7 +65,7 @@ def _moments(values: Matrix, labels: np.ndarray, n_clusters: int, counts: bool) 
         members = sp.eye_array(n_clusters, format="csr")[labels[rows]].T.tocsr()
         moments[1] += members @ block
         if counts:
-            block = _log1p(block * factors[rows])
+            block = _log1p(sp.diags_array(factors[rows], format="csr") @ block)
         elif offset is not None:
             np.subtract(block, offset, out=block, where=True if gaps is None else ~gaps)
         moments[2] += members @ block
@@ -87,7 +87,11 @@ def _without_gaps(block: Matrix) -> tuple[Matrix, Matrix | None]:
 
 
 def _log1p(block: Matrix) -> Matrix:
-    return np.log1p(block) if isinstance(block, np.ndarray) else block.tocsr().log1p()
+    return (
+        np.log1p(block)
+        if isinstance(block, np.ndarray)
+        else sp.csr_array((np.log1p(block.data), block.indices, block.indptr), block.shape)
+    )
 
 
 def _compare_with_rest(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

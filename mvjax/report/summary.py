@@ -108,6 +108,7 @@ def _describe_table(name: str, table: Table, n_samples: int) -> View:
 
 def _describe_graph(name: str, graph: Graph, n_samples: int) -> View:
     linked = graph.adjacency.astype(bool)
+    linked.resize((max(linked.shape),) * 2)  # Refusing another shape is left to the estimator.
     linked = linked + linked.T
     degrees = np.diff(linked.indptr) - linked.diagonal()
     n_linked = int(np.count_nonzero(degrees))

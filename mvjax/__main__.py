@@ -1,0 +1,3 @@
+from mvjax.cli import main
+
+main()

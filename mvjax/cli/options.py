@@ -1,0 +1,61 @@
+"""The arguments and options of the commands, each described once."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, BadParameter, Option
+
+DEFAULT_OUT = Path("mvjax-out")
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model.safetensors from `mvjax cluster`.")]
+Tables = Annotated[
+    list[Path] | None,
+    Argument(metavar="TABLE", help="Files of samples by features, or a folder of them.", show_default=False),
+]
+Graphs = Annotated[
+    list[Path] | None,
+    Option("--graph", metavar="FILE", help="An edge list or adjacency matrix; repeat it for more layers."),
+]
+Count = Annotated[str, Option("-k", "--clusters", metavar="N", help="The number of clusters, or auto to choose it.")]
+Labels = Annotated[str | None, Option(metavar="FILE[:COLUMN]", help="Known classes. They only score the result.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The seed of every random choice.")]
+Preprocess = Annotated[
+    list[str] | None,
+    Option(metavar="VIEW=KIND", help="A view's preprocessing, in place of the one chosen from its data; repeatable."),
+]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the results that DIR already holds.")]
+Cache = Annotated[bool, Option(help="Keep compiled code in the user's cache folder, for faster later runs.")]
+
+Samples = Annotated[
+    Literal["rows", "columns"] | None, Option(help="Where the tables hold their samples, if the ids do not tell.")
+]
+Header = Annotated[bool | None, Option("--header/--no-header", help="Whether first rows hold names, if unclear.")]
+Ids = Annotated[bool | None, Option("--ids/--no-ids", help="Whether first columns hold ids, if unclear.")]
+EdgeColumns = Annotated[
+    str | None,
+    Option(metavar="ROLES", help="An edge list's columns, such as layer,source,target,weight; skip leaves one out."),
+]
+FirstNode = Annotated[
+    int | None, Option(metavar="0|1", help="The number that edge lists give the first row of a table without ids.")
+]
+
+Distributed = Annotated[
+    bool, Option("--distributed", help="Run as one of several processes. Only process 0 prints and writes results.")
+]
+Coordinator = Annotated[str | None, Option(metavar="HOST:PORT", help="With --distributed: the address of process 0.")]
+Processes = Annotated[int | None, Option(min=1, metavar="N", help="With --distributed: the number of processes.")]
+ProcessId = Annotated[int | None, Option(min=0, metavar="I", help="With --distributed: this process, from 0.")]
+
+
+def cluster_count(text: str) -> int | str:
+    if text != "auto" and not text.isdecimal():
+        raise BadParameter(f"expected a whole number or auto, got {text!r}.", param_hint="-k")
+    return text if text == "auto" else int(text)
+
+
+def preprocessing_by_view(settings: list[str]) -> dict[str, str]:
+    pairs = [setting.rpartition("=") for setting in settings]
+    if not all(view and kind for view, _, kind in pairs):
+        raise BadParameter(f"expected VIEW=KIND, got {' '.join(settings)!r}.", param_hint="--preprocess")
+    return {view: kind for view, _, kind in pairs}

@@ -1,0 +1,34 @@
+"""Sets JAX up for a command, before its first computation."""
+
+import os
+from contextlib import suppress
+
+import jax
+import platformdirs
+
+
+def start(
+    cache: bool,
+    distributed: bool = False,
+    coordinator: str | None = None,
+    processes: int | None = None,
+    process_id: int | None = None,
+) -> None:
+    if distributed:
+        jax.distributed.initialize(coordinator, processes, process_id)
+    elif (coordinator, processes, process_id) != (None, None, None):
+        raise ValueError("--coordinator, --processes and --process-id need --distributed.")
+    if cache and "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        folder = platformdirs.user_cache_path("mvjax") / "compiled"
+        with suppress(OSError):  # A read-only home only costs the time of compiling.
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # Private, since JAX runs the code in it.
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def is_first_process() -> bool:
+    return jax.process_index() == 0
+
+
+def describe_devices() -> str:
+    return f"{jax.device_count()} x {jax.devices()[0].device_kind}"

@@ -29,7 +29,7 @@ def is_word(cell: str) -> bool:
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
-    """ "." or ",", or "" if the marks in these cells may as well separate thousands."""
+    """A point or a comma; empty if the marks in these cells may as well separate thousands."""
     numbers = [cell for cell in cells if is_number(cell)] if delimiter != "," else []
     usual = "," if delimiter == ";" else "."
     marked = {mark: [cell for cell in numbers if mark in cell] for mark in ".,"}
@@ -40,15 +40,12 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
 
 def parse_numbers(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     """The cells as float64, with NaN for missing values and words, and the positions of the words."""
-    missing = pc.is_in(cells, pa.array(MISSING))
-    if missing.true_count:
-        cells = pc.if_else(missing, pa.scalar(None, cells.type), cells)
-    if decimal == ".":
-        try:
-            cells[:100].cast(pa.float64())  # A cast that fails is slow, so try a few cells first.
-            return cells.cast(pa.float64()).to_numpy(zero_copy_only=False), np.empty(0, dtype=np.int64)
-        except pa.ArrowInvalid:
-            pass
+    values = _cast(cells) if decimal == "." else None
+    if values is None:
+        cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), pa.scalar(None, cells.type), cells)
+        values = _cast(cells) if decimal == "." else None
+    if values is not None:
+        return values, np.empty(0, dtype=np.int64)
     cells = pc.utf8_trim_whitespace(cells)
     pattern = _NUMBER.format(mark=f"[{decimal}]" if decimal else "(?:)")
     odd = pc.invert(pc.match_substring_regex(cells, pattern)).fill_null(False)
@@ -60,6 +57,15 @@ def parse_numbers(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray
     cells = pc.replace_with_mask(cells, odd, pc.if_else(readable, respelled, pa.scalar(None, cells.type)))
     values = pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
     return values, pc.indices_nonzero(odd).filter(words).to_numpy().astype(np.int64)
+
+
+def _cast(cells: pa.Array) -> np.ndarray | None:
+    """None unless all cells are plain numbers. Each cell that fails is slow, so a sample is tried first."""
+    try:
+        cells.take(np.arange(0, len(cells), 997)).cast(pa.float64())
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
 
 
 def fits_float32(values: np.ndarray) -> bool:

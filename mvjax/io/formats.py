@@ -103,7 +103,7 @@ class FileReader:
             numbers = sum(is_number(cell) for row in grid.head for cell in row)
             return len(grid.head) < 3 or (numbers < 2 and (grid.width < 2 or len(grid.head) < 10))
 
-        kept = {name: grid for name, grid in grids.items() if not is_remarks(grid)} or grids
+        kept = {name: grid for name, grid in grids.items() if len(grids) == 1 or not is_remarks(grid)} or grids
         self.notes.extend(
             f"{grid.source} holds no table and is left out." for k, grid in grids.items() if k not in kept
         )

@@ -4,7 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -18,7 +20,7 @@ from mvjax.io.guards import Refusal, check_size, decoding, import_extra
 from mvjax.io.names import names_rows
 
 DELIMITERS = "\t;,| "
-BLOCK_CHARACTERS = 1 << 24
+BLOCK_CHARACTERS = 1 << 22
 LONGEST_LINE = 1 << 28
 _COMMENT_MARKS = ("#", "%")
 _PLAIN_COMMENT = re.compile(r"[#%]+(\s|$)")
@@ -83,20 +85,12 @@ class Grid:
 
     def blocks(self, *, header: bool) -> Iterator[list[pa.Array]]:
         """The rows, below the first if it is a header, as blocks of text columns."""
-        with decoding(self.path, "text"), self._open() as stream:
-            line = self._end_of_first if header else self._start
-            for _ in islice(stream, line):
-                pass
-            size = BLOCK_CHARACTERS * min(1 + self.width // 5000, 4)  # Each block has a cost per column.
-            while text := stream.read(size):
-                text += self._read_line(stream)
-                if '"' in text and text.count('"') % 2:  # The block may end inside a quoted cell.
-                    text += "".join(_through_next_quote(stream))
-                n_lines = text.count("\n") + (not text.endswith("\n"))
-                columns = self._regular_block(text, n_lines) or self._irregular_block(text, line)
-                line += n_lines
-                if columns:
-                    yield columns
+        blocks = self._read_blocks(header)
+        with closing(blocks), ThreadPoolExecutor(1) as reader:  # Splits the next block while the caller converts one.
+            ahead = reader.submit(next, blocks, None)
+            while block := ahead.result():
+                ahead = reader.submit(next, blocks, None)
+                yield block
 
     def columns(self, *, header: bool) -> list[pa.ChunkedArray]:
         """All rows that are not blank, with their cells trimmed."""
@@ -107,6 +101,22 @@ class Grid:
             for chunk, column in zip(chunks, block, strict=True):
                 chunk.append(column.filter(filled))
         return [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
+
+    def _read_blocks(self, header: bool) -> Generator[list[pa.Array], None, None]:
+        with decoding(self.path, "text"), self._open() as stream:
+            line = self._end_of_first if header else self._start
+            for _ in islice(stream, line):
+                pass
+            size = BLOCK_CHARACTERS * min(1 + self.width // 1500, 16)  # Each block has a cost per column.
+            while text := stream.read(size):
+                text += self._read_line(stream)
+                if '"' in text and text.count('"') % 2:  # The block may end inside a quoted cell.
+                    text += "".join(_through_next_quote(stream))
+                n_lines = text.count("\n") + (not text.endswith("\n"))
+                columns = self._regular_block(text, n_lines) or self._irregular_block(text, line)
+                line += n_lines
+                if columns:
+                    yield columns
 
     def _regular_block(self, text: str, n_lines: int) -> list[pa.Array] | None:
         """Arrow's reading, if every line is one row of the usual length."""

@@ -16,7 +16,7 @@ def as_tables(views: Any, *, categories: bool = False) -> dict[str, Table]:
 
     With `categories`, text columns become indicator columns named "column=value"; without, text is refused.
     """
-    views = views.mod if hasattr(type(views), "mod") and hasattr(type(views), "obs") else views
+    views = views.mod if isinstance(getattr(views, "mod", None), Mapping) else views
     return {name: as_table(view, name, categories=categories) for name, view in _by_name(views, "view").items()}
 
 

@@ -70,18 +70,14 @@ def drop_spacer_rows(sheets: Mapping[str, Sheet], *, with_graphs: bool) -> dict[
         spacers = dict.fromkeys(unnamed, reduce(np.intersect1d, [sheet.blank for sheet in unnamed]))
     else:
         spacers = {sheet: sheet.blank for sheet in unnamed}
-    for sheet, rows in spacers.items():
-        inside = len(rows) and rows[0] < sheet.values.shape[0] - len(rows)
-        if inside and (with_graphs or (sum(len(other) > 0 for other in spacers.values()) > 1 and _differ(spacers))):
+    inside = {sheet: rows for sheet, rows in spacers.items() if (rows < sheet.values.shape[0] - len(rows)).any()}
+    if with_graphs or len({rows.tobytes() for rows in inside.values()}) > 1:
+        for sheet, rows in inside.items():
             raise ValueError(
                 f"{sheet.source} has no ids, and row {rows[0] + 1} of its data is empty. "
                 "Delete that row, or fill it with NA if it is a sample without values."
             )
     return {name: sheet.without(rows=spacers[sheet]) if sheet in spacers else sheet for name, sheet in sheets.items()}
-
-
-def _differ(spacers: Mapping[Sheet, np.ndarray]) -> bool:
-    return len({rows.tobytes() for rows in spacers.values() if len(rows)}) > 1
 
 
 def _axis_by_fitted_features(sheet: Sheet, features: Collection[str]) -> int | None:

@@ -1,0 +1,1 @@
+"""From an embedding to clusters, on the host."""

@@ -1,0 +1,63 @@
+"""Choosing the number of clusters without labels."""
+
+import numpy as np
+from sklearn.metrics import euclidean_distances
+
+from mvjax.clustering.kmeans import WardTree, kmeans
+from mvjax.clustering.separation import Evidence, merges, stand_apart, worst_leak
+from mvjax.ops.linalg import group_sums, sample_rows
+
+_COUNTS = (*range(2, 31), 33, 36, 40, 45, 50, 60, 70, 80, 90, 100, 115, 130, 150)
+_SAMPLES_PER_CLUSTER = 4
+_SCORED_ROWS = 2000
+_CLEAN_LEAK = 0.02
+
+
+def score_counts(rng: np.random.Generator, embedding: np.ndarray, evidence: Evidence) -> dict[int, float]:
+    """A score for each count tried, best first: the silhouette less the worst leak of neighbour links.
+
+    The finest partition into clusters that hardly leak and stand apart scores 1 more: nothing coarser can be right.
+    """
+    tree = WardTree(rng, embedding)
+    scored = sample_rows(rng, len(embedding), _SCORED_ROWS)
+    distances = euclidean_distances(embedding[scored])
+    candidates: dict[int, np.ndarray] = {}
+    scores: dict[int, float] = {}
+
+    def consider(count: int) -> None:
+        if count not in candidates and 2 <= count <= max(2, len(embedding) // _SAMPLES_PER_CLUSTER):
+            centres = tree.centres(count)
+            if len(centres) == count:
+                labels = candidates[count] = kmeans(rng, tree.points, centres).predict(embedding)
+                scores[count] = _silhouette(distances, labels[scored]) - worst_leak(labels, evidence)
+
+    for count in _COUNTS:
+        consider(count)
+    if not scores:
+        return {1: 0.0}
+    best = max(scores, key=scores.__getitem__)
+    fine = candidates[min(candidates, key=lambda count: abs(count - 2 * best - 8))]
+    merged = {count: groups[fine] for count, groups in merges(fine, evidence).items()}
+    clean = [
+        (count, labels)
+        for count, labels in (*candidates.items(), *merged.items())
+        if worst_leak(labels, evidence) < _CLEAN_LEAK and stand_apart(labels, evidence)
+    ]
+    if clean:
+        count, labels = max(clean, key=lambda pair: pair[0])
+        if count >= best or np.bincount(labels).max() > len(labels) / 2:
+            scores[count] = 1 + _silhouette(distances, labels[scored]) - worst_leak(labels, evidence)
+    return dict(sorted(scores.items(), key=lambda item: -item[1]))
+
+
+def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
+    """scikit-learn's mean silhouette, as one product, which is quicker over dozens of counts."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    sizes, own = np.bincount(labels), (labels, np.arange(len(labels)))
+    if len(sizes) < 2:
+        return 0.0
+    means = group_sums(distances, labels, len(sizes)) / sizes[:, None]
+    inside = means[own] * sizes[labels] / (sizes[labels] - 1).clip(1)
+    means[own] = np.inf
+    outside = means.min(0)
+    return float(((outside - inside) / np.maximum(inside, outside).clip(1e-12) * (sizes[labels] > 1)).mean())

@@ -1,0 +1,47 @@
+"""k-means, with starts that find good optima also for many or small clusters."""
+
+import warnings
+from functools import cache
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
+
+from mvjax.ops.linalg import draw_seed, group_means, sample_rows
+
+_TREE_ROWS = 2000
+
+
+class WardTree:
+    """Ward's hierarchy of a sample of the rows, whose cuts are starts for k-means."""
+
+    def __init__(self, rng: np.random.Generator, x: np.ndarray) -> None:
+        self.points = x[sample_rows(rng, len(x), _TREE_ROWS)]
+        self.tree = ward(self.points)
+
+    def centres(self, count: int) -> np.ndarray:
+        """At most `count`: fewer if there are not that many distinct rows."""
+        return group_means(self.points, fcluster(self.tree, count, "maxclust") - 1)
+
+
+def kmeans(rng: np.random.Generator, x: np.ndarray, start: int | np.ndarray, n_starts: int = 1) -> KMeans:
+    """Fit from given centres, or a given number of clusters from k-means++."""
+    count, init = (len(start), start) if isinstance(start, np.ndarray) else (min(start, len(x)), "k-means++")
+    # The sums of more than two threads depend on which finishes first, and so would the labels.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), _threads().limit(limits=1):
+        return KMeans(count, init=init, n_init=n_starts, random_state=draw_seed(rng)).fit(x)
+
+
+def best_kmeans(rng: np.random.Generator, x: np.ndarray, count: int, tree: WardTree) -> KMeans:
+    """The tighter of k-means from Ward's cut and from several random starts."""
+    fits = [kmeans(rng, x, count, n_starts=int(np.clip(50 // count, 1, 10)))]
+    if len(centres := tree.centres(count)) == count:
+        fits.append(kmeans(rng, x, centres))
+    return min(fits, key=lambda fit: fit.inertia_)
+
+
+@cache
+def _threads() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,93 @@
+"""How well clusters are separated, judged by the data before training, which cannot have learned to fit them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.metrics.cluster import contingency_matrix
+from sklearn.utils.extmath import row_norms
+
+from mvjax.ops.linalg import group_means
+
+# A tight knot inside a cluster lies about one radius from its centre; a class of its own lies further out.
+_APART = 1.5
+# Spread over distance, along the line between two clusters: 0.53 for the halves of one Gaussian.
+_CLEAR_OVERLAP = 0.48
+
+
+class Evidence(NamedTuple):
+    points: np.ndarray
+    """The training samples, preprocessed."""
+    neighbors: np.ndarray
+    """[samples, K]: their nearest neighbours."""
+
+
+def worst_leak(labels: np.ndarray, evidence: Evidence) -> float:
+    """The largest share of any cluster's neighbour links that go to one other cluster."""
+    return float(_leaks(_links(labels, evidence)).max())
+
+
+def merges(labels: np.ndarray, evidence: Evidence) -> dict[int, np.ndarray]:
+    """Merge the leakiest pair of clusters again and again. For each count, the group of each of the given clusters."""
+    links = _links(labels, evidence)
+    groups = np.arange(len(links))
+    found = {len(links): groups}
+    while len(links) > 2:
+        leaks = _leaks(links)
+        if not leaks.any():
+            break
+        keep, drop = sorted(np.unravel_index(leaks.argmax(), leaks.shape))
+        links[keep] += links[drop]
+        links[:, keep] += links[:, drop]
+        links = np.delete(np.delete(links, drop, 0), drop, 1)
+        groups = np.where(groups == drop, keep, groups - (groups > drop))
+        found[len(links)] = groups
+    return found
+
+
+def stand_apart(labels: np.ndarray, evidence: Evidence, lumped_by: np.ndarray | None = None) -> bool:
+    """Whether the clusters lie outside one another: all of them, or those that `lumped_by` puts together."""
+    sizes = np.bincount(labels)
+    if not sizes.all():
+        return False
+    centres = group_means(evidence.points, labels)
+    squared_radii = np.bincount(labels, row_norms(evidence.points - centres[labels], squared=True)) / sizes
+    apart = cdist(centres, centres, "sqeuclidean") > _APART * np.maximum.outer(squared_radii, squared_radii)
+    np.fill_diagonal(apart, True)
+    if lumped_by is None:
+        return bool(apart.all())
+    table = contingency_matrix(labels, lumped_by)
+    hosts = table.argmax(0)[table.argmax(1)]
+    return bool(apart[np.arange(len(sizes)), hosts].all())
+
+
+def has_clear_cluster(labels: np.ndarray, evidence: Evidence) -> bool:
+    """Whether any cluster has a dip in density on the line to each of the others."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    if not labels.any():
+        return False
+    centres = group_means(evidence.points, labels)
+    along = (evidence.points - centres[labels]) @ centres.T
+    spread = group_means((along - along[np.arange(len(labels)), labels, None]) ** 2, labels)
+    overlap = np.sqrt(spread + spread.T) / cdist(centres, centres, "sqeuclidean").clip(1e-12)
+    np.fill_diagonal(overlap, 0)
+    return bool(np.median(overlap.max(1)) < _CLEAR_OVERLAP)
+
+
+def explained_share(points: np.ndarray, labels: np.ndarray) -> float:
+    """The share of the variance of `points` that the clusters explain, beyond chance (adjusted R²)."""
+    n_free = len(labels) - len(np.unique(labels))
+    if n_free < 1 or not (total := points.var(0, ddof=1).sum()):
+        return 0.0
+    return float(1 - ((points - group_means(points, labels)[labels]) ** 2).sum() / n_free / total)
+
+
+def _links(labels: np.ndarray, evidence: Evidence) -> np.ndarray:
+    count = labels.max() + 1
+    links = np.bincount((labels[:, None] * count + labels[evidence.neighbors]).ravel(), minlength=count**2)
+    return links.reshape(count, count) + links.reshape(count, count).T
+
+
+def _leaks(links: np.ndarray) -> np.ndarray:
+    volumes = links.sum(1).clip(1)
+    return links / np.minimum.outer(volumes, volumes) * (1 - np.eye(len(links)))

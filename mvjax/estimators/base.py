@@ -1,0 +1,217 @@
+"""What the estimators share: checking, choosing the count, clustering the embedding, and saving."""
+
+import dataclasses
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
+from os import PathLike
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
+
+import jax
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from mvjax.clustering.count import score_counts
+from mvjax.clustering.partition import Partition, fit_partition
+from mvjax.clustering.separation import Evidence, explained_share, has_clear_cluster
+from mvjax.data import Graph, Table
+from mvjax.estimators.model import Encoder, Model
+from mvjax.estimators.model_file import write_model
+from mvjax.methods.loop import History
+from mvjax.ops.devices import shared_seed
+from mvjax.ops.graphs import modularity
+from mvjax.ops.linalg import row_blocks
+from mvjax.preprocessing.align import Aligned, align, check_overlap, count_distinct
+from mvjax.preprocessing.reduction import Reducer, fit_reducer
+from mvjax.preprocessing.scaling import KINDS
+
+OnEpoch = Callable[[int, np.ndarray], None]
+Subclass = TypeVar("Subclass", bound=type)
+
+
+class Embedded(NamedTuple):
+    embedding: np.ndarray
+    informed: np.ndarray
+    """False for a sample of which nothing useful is known."""
+
+
+class Learned(NamedTuple):
+    encoder: Encoder
+    embedded: Embedded
+    history: History
+    trained_on: np.ndarray
+    """The samples that `evidence` describes."""
+    evidence: Evidence
+    informative: dict[str, bool]
+
+
+class Assignment(NamedTuple):
+    """One row per sample, in the order of `ids`."""
+
+    ids: np.ndarray
+    labels: np.ndarray
+    confidence: np.ndarray
+    embedding: np.ndarray
+
+
+def with_options(config: type) -> Callable[[Subclass], Subclass]:
+    """Make each field of a method's `Config` a keyword of its estimator, as scikit-learn's conventions ask."""
+
+    def add_options(estimator: Subclass) -> Subclass:
+        estimator.__annotations__ |= {option.name: option.type for option in dataclasses.fields(config)}
+        for option in dataclasses.fields(config):
+            setattr(estimator, option.name, option.default)
+        return dataclass(kw_only=True, eq=False, repr=False)(estimator)
+
+    return add_options
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Clusterer(ClusterMixin, BaseEstimator, ABC):
+    paper_config: ClassVar[Any]
+
+    n_clusters: int | Literal["auto"] = field(default="auto", kw_only=False)
+    random_state: int | np.random.RandomState | None = None
+    preprocessing: str | Mapping[str, str] | None = None
+    """One of `KINDS`, or one per view by name. The rest are chosen from the data."""
+    verbose: bool = False
+    """Show a progress bar on a terminal."""
+
+    @classmethod
+    def paper(cls, n_clusters: int | Literal["auto"] = "auto", **overrides: Any) -> Self:
+        """The estimator with the published settings, which keywords override."""
+        return cls(n_clusters, **{"preprocessing": "none"} | dataclasses.asdict(cls.paper_config) | overrides)
+
+    def fit_predict(self, *inputs: Any, **keywords: Any) -> np.ndarray:
+        return self.fit(*inputs, **keywords).labels_
+
+    def fit_transform(self, *inputs: Any, **keywords: Any) -> np.ndarray:
+        return self.fit(*inputs, **keywords).embedding_
+
+    def assign(self, *inputs: Any, **keywords: Any) -> Assignment:
+        """Ids, labels, confidence and embedding of old or new samples. Arguments are as for `fit`."""
+        aligned, embedded = self._embed_new(*inputs, **keywords)
+        return Assignment(aligned.ids.to_numpy(), *_decide(self.model_.partition, embedded), embedded.embedding)
+
+    def predict(self, *inputs: Any, **keywords: Any) -> np.ndarray:
+        return self.assign(*inputs, **keywords).labels
+
+    def predict_proba(self, *inputs: Any, **keywords: Any) -> np.ndarray:
+        embedded = self._embed_new(*inputs, **keywords)[1]
+        return self.model_.partition.probabilities(*embedded)
+
+    def transform(self, *inputs: Any, **keywords: Any) -> np.ndarray:
+        return self._embed_new(*inputs, **keywords)[1].embedding
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one safetensors file, atomically. Of several processes, only the first writes."""
+        check_is_fitted(self)
+        seed = self.random_state if isinstance(self.random_state, Integral) else None
+        if jax.process_index() == 0:
+            write_model(path, type(self).__name__, self.get_params() | {"random_state": seed}, self.model_)
+
+    @abstractmethod
+    def _learn(self, rng: np.random.Generator, aligned: Aligned, config: Any, on_epoch: OnEpoch | None) -> Learned:
+        """Preprocess and train."""
+
+    @abstractmethod
+    def _match(self, *inputs: Any, **keywords: Any) -> Aligned:
+        """New input under the fitted names."""
+
+    @abstractmethod
+    def _embed(self, encoder: Encoder, aligned: Aligned) -> Embedded: ...
+
+    def _fit(self, tables: Mapping[str, Table], graphs: Mapping[str, Graph], on_epoch: OnEpoch | None) -> Self:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        config_type = type(self.paper_config)
+        config = config_type(**{option.name: getattr(self, option.name) for option in dataclasses.fields(config_type)})
+        aligned = align(tables, graphs)
+        check_overlap(aligned, graphs)
+        self._check_count(aligned)
+        rng = np.random.default_rng(shared_seed(check_random_state(self.random_state).randint(2**31)))
+
+        learned = self._learn(rng, aligned, config, on_epoch)
+        embedding, informed = learned.embedded
+        trained = embedding[learned.trained_on]
+        count, self.count_scores_ = self._count(rng, trained, learned.evidence)
+        partition = fit_partition(rng, trained, count, learned.evidence if config.merge else None)
+        partition = partition.largest_first(_decide(partition, learned.embedded)[0][informed])
+
+        self._adopt(Model(learned.encoder, partition))
+        self.labels_, self.confidence_ = _decide(partition, learned.embedded)
+        self.embedding_, self.sample_ids_, self.history_ = embedding, aligned.ids.to_numpy(copy=True), learned.history
+        self.n_uninformed_ = int((~informed).sum())
+        self._diagnose(aligned, learned)
+        return self
+
+    def _adopt(self, model: Model) -> Self:
+        reducers = model.encoder.reducers
+        self.model_, self.n_clusters_ = model, model.partition.n_clusters
+        self.view_names_ = model.encoder.layer_names or list(reducers)
+        self.preprocessing_ = {name: reducer.scaler.kind for name, reducer in reducers.items()}
+        self.columns_ = {name: reducer.columns for name, reducer in reducers.items()}
+        return self
+
+    def _diagnose(self, aligned: Aligned, learned: Learned) -> None:
+        self.view_agreement_ = {name: modularity(edges, self.labels_) for name, edges in aligned.layers.items()}
+        for name, view in aligned.views.items():
+            samples = learned.trained_on[view.row_of[learned.trained_on] >= 0]
+            reduced = learned.encoder.reducers[name](view, samples)
+            self.view_agreement_[name] = explained_share(reduced, self.labels_[samples])
+        self.uninformative_views_ = [name for name, informative in learned.informative.items() if not informative]
+        clear = has_clear_cluster(self.labels_[learned.trained_on], learned.evidence)
+        self.weak_ = not (clear and any(learned.informative.values()))
+
+    def _embed_new(self, *inputs: Any, **keywords: Any) -> tuple[Aligned, Embedded]:
+        check_is_fitted(self)
+        aligned = self._match(*inputs, **keywords)
+        return aligned, self._embed(self.model_.encoder, aligned)
+
+    def _count(
+        self, rng: np.random.Generator, embedding: np.ndarray, evidence: Evidence
+    ) -> tuple[int, dict[int, float]]:
+        if self.n_clusters != "auto":
+            return int(self.n_clusters), {}
+        scores = score_counts(rng, embedding, evidence)
+        return next(iter(scores)), scores
+
+    def _check_count(self, aligned: Aligned) -> None:
+        if self.n_clusters != "auto" and not (isinstance(self.n_clusters, Integral) and self.n_clusters >= 1):
+            raise ValueError(f'n_clusters must be "auto" or a whole number of at least 1, got {self.n_clusters!r}.')
+        if len(aligned.ids) < 2:
+            raise ValueError("Clustering needs at least 2 samples, got 1 sample.")
+        needed = 2 if self.n_clusters == "auto" else self.n_clusters
+        if (found := count_distinct(aligned, needed)) < needed:
+            raise ValueError(f"Cannot make {needed} clusters of {found} distinct sample(s) in {aligned.sources()}.")
+
+    def _fit_reducers(
+        self, rng: np.random.Generator, aligned: Aligned, rank: int, whiten: bool
+    ) -> tuple[dict[str, Reducer], list[bool]]:
+        """A reducer for each table, and whether its columns vary together."""
+        chosen = self.preprocessing
+        kinds = dict(chosen) if isinstance(chosen, Mapping) else dict.fromkeys(aligned.views, chosen)
+        for name, kind in kinds.items():
+            if name not in aligned.views:
+                raise ValueError(f"preprocessing names the view {name!r}, but the views are {list(aligned.views)}.")
+            if kind not in (None, *KINDS):
+                raise ValueError(f"The preprocessing of view {name!r} must be one of {list(KINDS)}, got {kind!r}.")
+        fits = {name: fit_reducer(rng, view, kinds.get(name), rank, whiten) for name, view in aligned.views.items()}
+        for name, (reducer, _) in fits.items():
+            kind = reducer.scaler.kind
+            logging.getLogger("mvjax").info("%s: preprocessed as %s (%s)", name, kind, KINDS[kind])
+        return {name: fit[0] for name, fit in fits.items()}, [fit[1] for fit in fits.values()]
+
+
+def _decide(partition: Partition, embedded: Embedded) -> tuple[np.ndarray, np.ndarray]:
+    """The label of each sample and its probability."""
+    embedding, informed = embedded
+    labels, confidence = np.empty(len(embedding), int), np.empty(len(embedding))
+    for rows in row_blocks(len(embedding), len(partition.centres) + embedding.shape[1]):
+        probabilities = partition.probabilities(embedding[rows], informed[rows])
+        labels[rows], confidence[rows] = probabilities.argmax(1), probabilities.max(1)
+    return labels, confidence

@@ -1,0 +1,209 @@
+"""The estimator for graph views."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.utils.extmath import row_norms
+
+from mvjax.clustering.separation import Evidence
+from mvjax.data import Table
+from mvjax.estimators.base import Clusterer, Embedded, Learned, OnEpoch, with_options
+from mvjax.estimators.model import Encoder, Model, is_named, match_names, match_tables
+from mvjax.io.objects import as_graphs, as_tables
+from mvjax.methods import lgmgc
+from mvjax.methods.loop import Monitor
+from mvjax.ops.devices import require_memory, to_host
+from mvjax.ops.graphs import filter_layers, random_neighbors
+from mvjax.ops.linalg import nearest_neighbors, row_blocks, sample_rows, unit_rows
+from mvjax.preprocessing.align import Aligned, align
+from mvjax.preprocessing.reduction import Reducer
+from mvjax.preprocessing.signal import judge_layers, structural_features
+
+_STRUCTURE_RANK = 32
+_NEIGHBOR_DRAWS = 16
+
+
+@with_options(lgmgc.Config)
+class LGMGC(Clusterer):
+    """Cluster nodes that have one or more graphs, and perhaps features. Further keywords are those of `lgmgc.Config`."""
+
+    paper_config = lgmgc.PAPER
+
+    view_weights: Sequence[float] | Mapping[str, float] | None = None
+    """One per graph, to fix the weights instead of learning them."""
+
+    def fit(self, features: Any = None, y: None = None, *, graphs: Any, on_epoch: OnEpoch | None = None) -> Self:
+        """Fit on node features (a table, several, or None) and n x n matrices or NetworkX graphs, in a list or dict.
+
+        `y` is ignored. `on_epoch` receives each epoch's number and the embedding of all nodes.
+        """
+        if not (layers := as_graphs(graphs)):
+            raise ValueError("LGMGC needs at least one graph, got none. For feature tables alone use VMCCD.")
+        return self._fit(_feature_tables(features), layers, on_epoch)
+
+    def _match(self, features: Any = None, *, graphs: Any) -> Aligned:
+        encoder = self.model_.encoder
+        tables = match_tables(_feature_tables(features), encoder, by_order=not is_named(features))
+        layers = match_names(as_graphs(graphs), encoder.layer_names, by_order=not is_named(graphs))
+        if lacking := [name for name in (*encoder.reducers, *encoder.layer_names) if name not in tables | layers]:
+            raise ValueError(f"The model was fitted with {lacking[0]!r}, which is lacking here.")
+        return align(tables, layers)
+
+    def _adopt(self, model: Model) -> Self:
+        self.view_weights_ = model.encoder.learned["weights"]
+        return super()._adopt(model)
+
+    def _learn(
+        self, rng: np.random.Generator, aligned: Aligned, config: lgmgc.Config, on_epoch: OnEpoch | None
+    ) -> Learned:
+        layers, n_nodes = list(aligned.layers.values()), len(aligned.ids)
+        weights = _given_weights(self.view_weights, list(aligned.layers))
+        _check_memory(aligned, config, raw=self.preprocessing == "none")
+        rank = max(config.n_components // max(len(aligned.views), 1), min(config.n_components, 32))
+        reducers, correlated = self._fit_reducers(rng, aligned, rank, whiten=False)
+        features = _features(reducers, aligned)
+
+        informative, unexplained = judge_layers(rng, layers, features if reducers else None)
+        if self.view_weights is None and config.drop_noise and informative.any():
+            weights = informative / informative.sum(dtype=np.float32)
+        elif config.drop_noise and reducers and not informative.any():
+            config = dataclasses.replace(config, order=0, edge_share=0.0)
+        learned: dict[str, Any] = {}
+        if not reducers or (config.drop_noise and (unexplained * weights).any()):
+            rank = max(_STRUCTURE_RANK, 0 if self.n_clusters == "auto" else self.n_clusters + 8)
+            learned["structure"] = structural_features(rng, layers, weights, rank)
+            learned["node_ids"] = list(aligned.ids.astype(str)) if aligned.has_ids else None
+            features = np.hstack([features / 2, learned["structure"]])
+
+        nodes = sample_rows(rng, n_nodes, config.max_samples)
+        rows, linked = _with_neighbors(rng, layers, nodes)
+        filtered = np.zeros((len(layers), len(rows), features.shape[1]), np.float32)
+        for view, smooth in _filtered(layers, features, weights, config):
+            filtered[view] = _scaled(smooth[rows], config)
+        params = lgmgc.starting_params(rng, filtered, weights, config)
+        start = lgmgc.fuse(weights, lgmgc.encode(params, filtered[:, : len(nodes)]))
+        evidence = Evidence(start, nearest_neighbors(unit_rows(start), unit_rows(start), config.n_neighbors))
+
+        def finish(state: lgmgc.State) -> tuple[Encoder, Embedded]:
+            encoder = Encoder(
+                config, reducers, list(aligned.layers), learned | {"params": state.params, "weights": state.weights}
+            )
+            smooth = (
+                enumerate(filtered) if len(nodes) == n_nodes else _filtered(layers, features, state.weights, config)
+            )
+            return encoder, _fused(encoder, aligned, smooth)
+
+        def report(epoch: int, state: lgmgc.State) -> None:
+            if on_epoch:
+                on_epoch(epoch, finish(to_host(state))[1].embedding)
+
+        among = layers if len(nodes) == n_nodes else [edges[nodes][:, nodes] for edges in layers]
+        around = lgmgc.Neighborhoods(among, evidence.neighbors, linked)
+        count = (
+            self._count(rng, start, evidence)[0]
+            if self.view_weights is None and np.count_nonzero(weights) > 1
+            else None
+        )
+        state, history = lgmgc.train(
+            rng, params, weights, filtered, around, count, config, Monitor(self.verbose, report)
+        )
+        helps = [flag or bool((informative & ~unexplained).any()) for flag in correlated]
+        names = dict(zip([*reducers, *aligned.layers], [*helps, *informative.tolist()], strict=True))
+        return Learned(*finish(state), history, nodes, evidence, names)
+
+    def _embed(self, encoder: Encoder, aligned: Aligned) -> Embedded:
+        features = _features(encoder.reducers, aligned)
+        if "structure" in encoder.learned:
+            features = np.hstack([features / 2, _known_structure(encoder, aligned)])
+        layers = [aligned.layers[name] for name in encoder.layer_names]
+        return _fused(encoder, aligned, _filtered(layers, features, encoder.learned["weights"], encoder.config))
+
+
+def _feature_tables(features: Any) -> dict[str, Table]:
+    tables = as_tables(features, categories=True)
+    return {"features": tables["view0"]} if len(tables) == 1 and not is_named(features) else tables
+
+
+def _given_weights(given: Sequence[float] | Mapping[str, float] | None, names: list[str]) -> np.ndarray:
+    if isinstance(given, Mapping):
+        given = [given[name] for name in names] if set(given) == set(names) else []
+    weights = np.ones(len(names)) if given is None else np.asarray(given, float)
+    if weights.shape != (len(names),) or not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError(f"view_weights needs a weight of 0 or more for each of {names}, not all 0; got {given}.")
+    return (weights / weights.sum()).astype(np.float32)
+
+
+def _check_memory(aligned: Aligned, config: lgmgc.Config, raw: bool) -> None:
+    n_nodes, n_layers = len(aligned.ids), len(aligned.layers)
+    n_trained = min(n_nodes, config.max_samples or n_nodes)
+    width = sum(view.table.values.shape[1] for view in aligned.views.values()) if raw else config.n_components
+    require_memory(
+        (config.n_anchors is None) * (n_layers + 9) * n_trained**2 + (4 * n_nodes + 2 * n_layers * n_trained) * width,
+        f"With these settings, a graph of {n_nodes:,} nodes",
+        "the default settings, LGMGC(n_clusters), which sample the node pairs",
+    )
+
+
+def _features(reducers: Mapping[str, Reducer], aligned: Aligned) -> np.ndarray:
+    nodes = np.arange(len(aligned.ids))
+    tables = [reducer(aligned.views[name], nodes) for name, reducer in reducers.items()]
+    return tables[0] if len(tables) == 1 else np.hstack([np.zeros((len(nodes), 0), np.float32), *tables])
+
+
+def _known_structure(encoder: Encoder, aligned: Aligned) -> np.ndarray:
+    """The structural features of the fitted nodes, and zeros for new ones, which the filter then fills in."""
+    structure, ids = encoder.learned["structure"], encoder.learned["node_ids"]
+    if aligned.has_ids:
+        rows = pd.Index(ids or range(len(structure))).astype(str).get_indexer(aligned.ids.astype(str))
+    else:
+        rows = np.where(aligned.ids < len(structure), aligned.ids, -1)
+    if (rows < 0).all() or (not aligned.has_ids and len(rows) < len(structure)):
+        raise ValueError(
+            f"This model knows nodes by their place in the fitted graph, so the graphs must hold its {len(structure)} "
+            "nodes: under the same ids, or before the new ones."
+        )
+    return structure[rows] * (rows >= 0)[:, None]
+
+
+def _with_neighbors(
+    rng: np.random.Generator, layers: list[sp.csr_array], nodes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`nodes` followed by the graph neighbours drawn for them, and those draws as positions in that list."""
+    n_nodes = layers[0].shape[0]
+    sources = np.repeat(nodes[:, None], _NEIGHBOR_DRAWS if len(nodes) == n_nodes else 1, axis=1)
+    drawn = np.stack([random_neighbors(edges, sources, rng) for edges in layers])
+    rows = np.concatenate([nodes, np.setdiff1d(drawn[drawn >= 0], nodes)])
+    position = np.full(n_nodes + 1, -1)
+    position[rows] = np.arange(len(rows))
+    return rows, position[drawn]
+
+
+def _filtered(
+    layers: list[sp.csr_array], features: np.ndarray, weights: np.ndarray, config: lgmgc.Config
+) -> Iterator[tuple[int, np.ndarray]]:
+    used = np.flatnonzero(weights)
+    smooth = filter_layers([layers[view] for view in used], features, config.order, lazy=config.encoder == "filter")
+    return zip(used, smooth, strict=True)
+
+
+def _scaled(smooth: np.ndarray, config: lgmgc.Config) -> np.ndarray:
+    return unit_rows(smooth) if config.unit_rows else smooth
+
+
+def _fused(encoder: Encoder, aligned: Aligned, filtered: Iterator[tuple[int, np.ndarray]]) -> Embedded:
+    """Eq. 7 for all nodes, each over the layers that bring it any signal."""
+    config, params, weights = encoder.config, encoder.learned["params"], encoder.learned["weights"]
+    fused, total = np.zeros((len(aligned.ids), config.width), np.float32), np.zeros((len(aligned.ids), 1), np.float32)
+    for view, smooth in filtered:
+        own = {"kernels": [kernel[[view]] for kernel in params["kernels"]], "bias": params["bias"][[view]]}
+        for rows in row_blocks(*smooth.shape):
+            weight = weights[view] * (row_norms(smooth[rows]) > 0)[:, None]
+            fused[rows] += weight * lgmgc.encode(own, _scaled(smooth[rows], config)[None])[0]
+            total[rows] += weight
+    fused /= total.clip(1e-12)
+    informed = (total[:, 0] > 0) & ~aligned.blank_nodes()
+    return Embedded(fused if config.unit_rows else unit_rows(fused), informed)

@@ -1,0 +1,70 @@
+"""VMC-CD's losses. Arrays are [views, batch, ...], and `present` is 1 where a sample has a view.
+
+The contrasts compare each row with the row `shift` places on. The paper's shift is 0: a sample with itself.
+"""
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mvjax.ops.norms import unit
+
+_TINY = 1e-12
+
+
+def view_reconstruction(decoded: jax.Array, views: jax.Array, observed: jax.Array) -> jax.Array:
+    """Eq. 6: the sum over views of the mean squared error where `observed` is 1."""
+    chex.assert_equal_shape([decoded, views, observed])
+    return ((observed * (decoded - views) ** 2).sum((1, 2)) / observed.sum((1, 2)).clip(1)).sum()
+
+
+def feature_contrast(codes: jax.Array, present: jax.Array, entropy_weight: float = 9.0, shift: int = 0) -> jax.Array:
+    """Eq. 7, negated: mutual information plus weighted entropies, summed over distinct pairs of views.
+
+    `codes` are distributions. A pair's joint distribution is that of the batch, symmetrised.
+    """
+    chex.assert_equal_shape_prefix([codes, present], 2)
+    codes = codes * present[..., None]
+    joint = jnp.einsum("vbi,wbj->viwj", codes, jnp.roll(codes, shift, 1))
+    joint = joint + joint.transpose(0, 3, 2, 1)
+    joint = joint / (joint.sum((1, 3), keepdims=True) + _TINY)
+    pairs = _x_log_x(joint).sum((1, 3)) - 2 * (1 + entropy_weight) * _x_log_x(joint.sum(3)).sum(1)
+    return -_sum_over_pairs(pairs)
+
+
+def cluster_contrast(
+    assignments: jax.Array, present: jax.Array, balance_weight: float = 1.0, temperature: float = 1.0, shift: int = 0
+) -> jax.Array:
+    """Eqs. 9-14: contrast between the views' sharpened cluster columns, plus μ times a penalty on unequal sizes."""
+    chex.assert_equal_shape_prefix([assignments, present], 2)
+    assignments = assignments * present[..., None]
+    sharpened = assignments**2 / (assignments.sum(1, keepdims=True) + _TINY)
+    sharpened = sharpened / (sharpened.sum(2, keepdims=True) + _TINY)
+    columns = unit(sharpened, axis=1)
+    across = jnp.einsum("vbj,wbk->vjwk", columns, jnp.roll(columns, shift, 1)) / temperature
+    within = jnp.einsum("vbj,vbk->vjk", columns, columns) / temperature
+    same_cluster = np.eye(assignments.shape[2], dtype=np.float32)
+    total = jnp.exp(across).sum(3) + (jnp.exp(within) * (1 - same_cluster)).sum(2, keepdims=True)
+    pairs = (jnp.log(total) - (across * same_cluster[:, None]).sum(3)).mean(1)
+    sizes = sharpened.sum(1) / present.sum(1, keepdims=True).clip(1)
+    return _sum_over_pairs(pairs) + balance_weight * _x_log_x(sizes).sum()
+
+
+def instance_contrast(logits: jax.Array, present: jax.Array, shift: int, temperature: float = 0.5) -> jax.Array:
+    """Ours: each view of a sample must pick out its partner's mean code among those of the other rows."""
+    chex.assert_equal_shape_prefix([logits, present], 2)
+    codes = unit(logits) * present[..., None]
+    fused = unit(codes.sum(0))
+    others = 1 - np.eye(len(fused), dtype=np.float32)
+    log_sum = jnp.log((jnp.exp((codes @ fused.T - 1) / temperature) * others).sum(2))
+    positive = ((codes * jnp.roll(fused, shift, 0)).sum(2) - 1) / temperature
+    return ((log_sum - positive) * present).sum() / present.sum().clip(1)
+
+
+def _x_log_x(p: jax.Array) -> jax.Array:
+    return p * jnp.log(p + _TINY)
+
+
+def _sum_over_pairs(ordered_pairs: jax.Array) -> jax.Array:
+    return (ordered_pairs * (1 - np.eye(len(ordered_pairs), dtype=np.float32))).sum() / 2

@@ -1,0 +1,1 @@
+"""Array and graph operations that know nothing of either method."""

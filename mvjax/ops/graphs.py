@@ -1,0 +1,97 @@
+"""Graph layers: the rule for edges, the low-pass filter, and modularity."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import chex
+import jax
+import numpy as np
+import scipy.sparse as sp
+from jax.experimental.sparse import BCOO, BCSR
+
+from mvjax.ops.devices import PRECISION
+from mvjax.ops.linalg import group_sums
+
+# Above this share of non-zeros a dense product is faster, and takes at most 20 floats per non-zero.
+_DENSE_SHARE = 0.05
+
+
+def undirected(adjacency: sp.csr_array) -> sp.csr_array:
+    """The rule for edges: the larger weight of the two directions, no self-loops, and a mean weight of 1."""
+    edges = adjacency.copy()
+    edges.data[edges.indices == row_of_entries(edges)] = 0
+    edges.eliminate_zeros()
+    if edges.nnz and edges.data.min() == edges.data.max():
+        edges.data = np.ones(edges.nnz, bool)
+    edges = edges.maximum(edges.T)
+    if edges.nnz:
+        edges.data = (edges.data / edges.data.mean(dtype=np.float64)).astype(np.float32)
+    return edges.astype(np.float32, copy=False)
+
+
+def row_of_entries(matrix: sp.csr_array) -> np.ndarray:
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def normalized(edges: sp.csr_array, added_degree: float) -> sp.csr_array:
+    """D^-1/2 A D^-1/2, with `added_degree` added to every degree."""
+    scale = (edges.sum(1) + np.float32(added_degree)).clip(1e-12) ** -0.5
+    weights = np.repeat(scale, np.diff(edges.indptr)) * edges.data * scale[edges.indices]
+    return sp.csr_array((weights, edges.indices, edges.indptr), edges.shape)
+
+
+def propagation_matrix(edges: sp.csr_array, n_entries: int | None = None) -> BCOO:
+    """The paper's Ã: one self-loop per node, normalised symmetrically. Zeros pad it to `n_entries`."""
+    n_nodes = edges.shape[0]
+    matrix = normalized(edges + sp.eye_array(n_nodes, dtype=np.float32, format="csr"), 0)
+    weights = np.zeros(n_entries or matrix.nnz, np.float32)
+    indices = np.full((len(weights), 2), n_nodes - 1, np.int32)
+    weights[: matrix.nnz] = matrix.data
+    indices[: matrix.nnz, 0], indices[: matrix.nnz, 1] = row_of_entries(matrix), matrix.indices
+    return BCOO(jax.device_put((weights, indices)), shape=matrix.shape, indices_sorted=True)
+
+
+def filter_layers(layers: Sequence[sp.csr_array], features: np.ndarray, order: int, lazy: bool) -> Iterator[np.ndarray]:
+    """`low_pass` for one layer after another. Sparse and dense layers are padded to one size each, to compile once."""
+    sizes = np.array([edges.nnz + len(features) for edges in layers])
+    is_dense = sizes > _DENSE_SHARE * len(features) ** 2
+    for edges, kind in zip(layers, is_dense, strict=True):
+        yield np.asarray(low_pass(propagation_matrix(edges, int(sizes[is_dense == kind].max())), features, order, lazy))
+
+
+@partial(jax.jit, static_argnames=("order", "lazy"))
+def low_pass(adjacency: BCOO, features: jax.Array, order: int, lazy: bool = True) -> jax.Array:
+    """LGMGC's Eq. 2, read as ((I + Ã) / 2)^k X. Without `lazy` it is Ã^k X, the propagation of a linear GCN.
+
+    BCOO's own product allocates non-zeros x width floats, so the matrix is multiplied as BCSR or dense.
+    """
+    chex.assert_shape(adjacency, (len(features), len(features)))
+    is_dense = adjacency.nse > _DENSE_SHARE * len(features) ** 2
+    matrix = adjacency.todense() if is_dense else BCSR.from_bcoo(adjacency)
+    with jax.default_matmul_precision(PRECISION):
+        for _ in range(order):
+            features = (features + matrix @ features) / 2 if lazy else matrix @ features
+    return features
+
+
+def modularity(edges: sp.csr_array, labels: np.ndarray) -> float:
+    """The share of edge weight inside clusters, less the share expected from the degrees."""
+    volumes = group_sums(edges.sum(1)[:, None].astype(np.float64), labels, labels.max() + 1)
+    if not volumes.any():
+        return 0.0
+    labels = labels.astype(np.min_scalar_type(labels.max()))
+    inside = (edges.data * (np.repeat(labels, np.diff(edges.indptr)) == labels[edges.indices])).sum(dtype=np.float64)
+    return float(inside / volumes.sum() - ((volumes / volumes.sum()) ** 2).sum())
+
+
+def random_neighbors(edges: sp.csr_array, nodes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One neighbour of each node, drawn by edge weight, or -1 where it has none."""
+    if not edges.nnz:
+        return np.full(nodes.shape, -1)
+    first, end = edges.indptr[nodes], edges.indptr[nodes + 1]
+    if edges.data.min() == edges.data.max():
+        entry = first + (rng.random(nodes.shape) * (end - first)).astype(first.dtype)
+    else:
+        reach = np.concatenate([[0], edges.data.cumsum(dtype=np.float64)])
+        entry = reach.searchsorted(rng.uniform(reach[first], reach[end]), side="right") - 1
+    return np.where(end > first, edges.indices[np.minimum(entry, end - 1)], -1)

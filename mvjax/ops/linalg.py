@@ -1,0 +1,80 @@
+"""Linear algebra on the host."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils.extmath import randomized_svd, row_norms
+
+from mvjax.data import Matrix
+
+_VALUES_PER_BLOCK = 1 << 21
+_EXACT_WIDTH = 400
+
+
+def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
+    """Slices of rows that keep temporary arrays small."""
+    step = max(1, _VALUES_PER_BLOCK // max(width, 1))
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def sample_rows(rng: np.random.Generator, n_rows: int, limit: int | None) -> np.ndarray:
+    """All rows, or `limit` random ones, in order."""
+    if limit is None or n_rows <= limit:
+        return np.arange(n_rows)
+    return np.sort(rng.choice(n_rows, limit, replace=False))
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    """A seed for scikit-learn."""
+    return int(rng.integers(2**31))
+
+
+def dense(x: Matrix) -> np.ndarray:
+    return x.toarray() if sp.issparse(x) else x  # type: ignore[union-attr]
+
+
+def unit_rows(x: np.ndarray) -> np.ndarray:
+    """Rows of length 1; rows of zeros stay."""
+    return x / np.maximum(row_norms(x), 1e-12)[:, None]
+
+
+def principal_axes(x: Matrix, rank: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `rank` principal axes (width x rank) and their variances, without centring a sparse `x`."""
+    basis = None
+    if x.shape[1] > max(_EXACT_WIDTH, rank + 1):
+        # One spare axis, for the mean.
+        size = min(rank + 1, x.shape[0])
+        basis = randomized_svd(x, size, n_iter=4, power_iteration_normalizer="LU", random_state=draw_seed(rng))[2].T
+        x = x @ basis
+    mean = x.mean(0, dtype=np.float64).astype(x.dtype)
+    centred = (dense(x[rows]) - mean for rows in row_blocks(*x.shape))
+    covariance = sum((block.T @ block).astype(np.float64) for block in centred) / x.shape[0]
+    variances, axes = np.linalg.eigh(covariance)
+    rank = int(np.clip((variances > 1e-6 * variances[-1]).sum(), 1, rank))
+    axes = axes[:, ::-1][:, :rank].astype(np.float32)
+    return axes if basis is None else basis @ axes, variances[::-1][:rank].clip(1e-20).astype(np.float32)
+
+
+def group_sums(x: Matrix, groups: np.ndarray, n_groups: int) -> np.ndarray:
+    """The sum of the rows of `x` in each group."""
+    membership = sp.csc_array(
+        (np.ones(len(groups), x.dtype), groups, np.arange(len(groups) + 1)), (n_groups, len(groups))
+    )
+    return dense(membership @ x)
+
+
+def group_means(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(groups)
+    return (group_sums(x, groups, len(sizes)) / sizes.clip(1)[:, None]).astype(x.dtype)
+
+
+def nearest_neighbors(queries: np.ndarray, keys: np.ndarray, count: int) -> np.ndarray:
+    """For each row i, the rows j != i with the largest `queries[i] @ keys[j]`."""
+    count = min(count, len(keys) - 1)
+    found = np.empty((len(keys), count), np.int32)
+    for rows in row_blocks(len(keys), len(keys)):
+        distance = -queries[rows] @ keys.T
+        np.fill_diagonal(distance[:, rows], np.inf)
+        found[rows] = np.argpartition(distance, count - 1)[:, :count]
+    return found

@@ -1,0 +1,1 @@
+"""From tables and graphs as given to what the methods train on."""

@@ -1,0 +1,178 @@
+"""Matching the samples of tables and graphs by id, and refusing input that cannot be clustered."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from mvjax.data import Graph, Matrix, Table, union_of_ids
+from mvjax.ops.graphs import undirected
+from mvjax.ops.linalg import dense, row_blocks
+
+
+class View(NamedTuple):
+    """A table among the samples of all tables and graphs."""
+
+    table: Table
+    row_of: np.ndarray
+    """Each sample's row in the table, or -1 if it lacks this view."""
+
+
+class Aligned(NamedTuple):
+    ids: pd.Index
+    has_ids: bool
+    """If false, the ids are positions."""
+    views: dict[str, View]
+    layers: dict[str, sp.csr_array]
+    """Undirected, over all samples."""
+    descriptions: list[str]
+
+    def sources(self) -> str:
+        return ", ".join(self.descriptions)
+
+    def blank_nodes(self) -> np.ndarray:
+        """Which nodes have no edges, and no features but zeros and gaps."""
+        blank = ~np.any([np.diff(edges.indptr) for edges in self.layers.values()], axis=0)
+        for table, row_of in self.views.values():
+            suspects = np.flatnonzero(blank & (row_of >= 0))
+            blank[suspects] = (abs(table.values[row_of[suspects]].astype(np.float32)) > 0).sum(1) == 0
+        return blank
+
+    def present(self) -> np.ndarray:
+        """[samples, views]: whether each sample has each view."""
+        return np.array([view.row_of >= 0 for view in self.views.values()], bool).reshape(-1, len(self.ids)).T
+
+
+def describe(name: str, part: Table | Graph) -> str:
+    kind = "view" if isinstance(part, Table) else "graph"
+    return f"{kind} {name!r}" + (f" ({part.source})" if part.source else "")
+
+
+def align(tables: Mapping[str, Table], graphs: Mapping[str, Graph]) -> Aligned:
+    """Samples are the union of the ids, in first-seen order. Parts without ids follow those that have them."""
+    parts: list[tuple[str, Table | Graph]] = [*tables.items(), *graphs.items()]
+    for name, part in parts:
+        _check(describe(name, part), part)
+    ids = union_of_ids(part for _, part in parts)
+    _check_positions(parts)
+    samples = pd.RangeIndex(_matrix(parts[0][1]).shape[0]) if ids is None else ids
+
+    def positions(part: Table | Graph) -> np.ndarray:
+        same = part.ids is None or part.ids.equals(samples)
+        return np.arange(len(samples), dtype=np.int32) if same else samples.get_indexer(part.ids).astype(np.int32)
+
+    views = {}
+    for name, table in tables.items():
+        row_of, kept = np.full(len(samples), -1, np.int32), np.flatnonzero(~_empty_rows(table.values))
+        row_of[positions(table)[kept]] = kept
+        views[name] = View(table, row_of)
+    layers = {
+        name: undirected(_placed(graph.adjacency, positions(graph), len(samples))) for name, graph in graphs.items()
+    }
+    aligned = Aligned(samples, ids is not None, views, layers, [describe(*part) for part in parts])
+    if not graphs:
+        for sample in np.flatnonzero(~aligned.present().any(1))[:1]:
+            raise ValueError(f"Sample {samples[sample]} has no value in any view: {aligned.sources()}.")
+    return aligned
+
+
+def check_overlap(aligned: Aligned, graphs: Mapping[str, Graph]) -> None:
+    """For fitting, each part needs samples, and shared samples must tie all parts together."""
+    members = {describe(name, view.table): view.row_of >= 0 for name, view in aligned.views.items()}
+    for name, member in members.items():
+        if not member.any():
+            raise ValueError(f"{name} has no values at all.")
+    for name, graph in graphs.items():
+        if graph.ids is not None and len(graph.ids):
+            members[describe(name, graph)] = aligned.ids.isin(graph.ids)
+    names, rows = list(members), list(members.values())
+    shared = np.array([[(a & b).any() for a in rows] for b in rows]).reshape(len(rows), len(rows))
+    for other in np.flatnonzero(connected_components(shared)[1])[:1]:
+        first, second = (aligned.ids[rows[part].argmax()] for part in (0, other))
+        raise ValueError(
+            f"{names[0]} and {names[other]} share no sample: their ids look like {first!r} and {second!r}."
+        )
+
+
+def count_distinct(aligned: Aligned, enough: int) -> int:
+    """The number of different samples, counted up to `enough`."""
+    seen = set()
+    for sample in range(len(aligned.ids)):
+        rows = [
+            view.table.values[[row]] if (row := view.row_of[sample]) >= 0 else [] for view in aligned.views.values()
+        ]
+        links = [edges.indices[edges.indptr[sample] : edges.indptr[sample + 1]] for edges in aligned.layers.values()]
+        seen.add(hash(tuple((np.asarray(dense(row)) + 0).tobytes() for row in (*rows, *links))))
+        if len(seen) >= enough:
+            break
+    return len(seen)
+
+
+def _matrix(part: Table | Graph) -> Matrix:
+    return part.values if isinstance(part, Table) else part.adjacency
+
+
+def _check(what: str, part: Table | Graph) -> None:
+    values = _matrix(part)
+    is_graph = isinstance(part, Graph)
+    if is_graph and values.shape[0] != values.shape[1]:
+        raise ValueError(f"{what} must be n x n, but is {values.shape[0]} x {values.shape[1]}.")
+    if 0 in values.shape and not (is_graph and part.ids is not None):
+        raise ValueError(f"{what} is empty: it has {values.shape[0]} sample(s) and {values.shape[1]} feature(s).")
+    if part.ids is not None and part.ids.has_duplicates:
+        raise ValueError(f"{what} repeats the sample id {part.ids[part.ids.duplicated()][0]!r}.")
+    for row, column in _bad_cells(values, is_graph):
+        columns = part.columns if isinstance(part, Table) else part.ids
+        at = (row if part.ids is None else part.ids[row], column if columns is None else columns[column])
+        if is_graph:
+            raise ValueError(
+                f"{what}: the edge from {at[0]} to {at[1]} has the weight {values[row, column]:g}; "
+                "a weight cannot be negative, NaN or infinite."
+            )
+        raise ValueError(f"{what} has an infinite value for sample {at[0]} in column {at[1]}.")
+
+
+def _bad_cells(values: Matrix, is_graph: bool) -> Sequence[tuple[int, int]]:
+    """The first infinite cell, or for a graph also a negative or NaN one."""
+    if isinstance(values, np.ndarray):
+        for rows in row_blocks(*values.shape):
+            if (bad := np.isinf(values[rows])).any():
+                return [(rows.start + row, column) for row, column in np.argwhere(bad)[:1]]
+        return []
+    bad = ~(np.isfinite(values.data) & (values.data >= 0)) if is_graph else np.isinf(values.data)
+    return [(values.indptr.searchsorted(i, "right") - 1, values.indices[i]) for i in np.flatnonzero(bad)[:1]]
+
+
+def _check_positions(parts: Sequence[tuple[str, Table | Graph]]) -> None:
+    unnamed = [item for item in parts if item[1].ids is None]
+    named = [part.ids for _, part in parts if part.ids is not None]
+    for item in parts if unnamed else ():
+        counts = [_matrix(part).shape[0] for _, part in (unnamed[0], item)]
+        if counts[0] != counts[1]:
+            raise ValueError(
+                f"{describe(*unnamed[0])} has {counts[0]} rows and {describe(*item)} has {counts[1]}, "
+                "and there are no ids to match them by."
+            )
+    if unnamed and not all(ids.equals(named[0]) for ids in named):
+        raise ValueError(f"{describe(*unnamed[0])} has no ids, and the other inputs list theirs in different orders.")
+
+
+def _empty_rows(values: Matrix) -> np.ndarray:
+    if isinstance(values, np.ndarray):
+        suspects = np.flatnonzero(np.isnan(values[:, 0]))
+    else:
+        suspects = np.flatnonzero(np.diff(values.indptr) == values.shape[1])
+    empty = np.zeros(values.shape[0], bool)
+    for block in row_blocks(len(suspects), values.shape[1]):
+        empty[suspects[block]] = np.isnan(dense(values[suspects[block]])).all(1)
+    return empty
+
+
+def _placed(adjacency: sp.csr_array, positions: np.ndarray, n_nodes: int) -> sp.csr_array:
+    if len(positions) == n_nodes and (np.diff(positions) > 0).all():
+        return adjacency
+    edges = adjacency.tocoo()
+    return sp.csr_array((edges.data, (positions[edges.row], positions[edges.col])), (n_nodes, n_nodes))

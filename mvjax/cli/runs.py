@@ -132,6 +132,7 @@ def _publish(
     if not runtime.is_first_process():
         return
     truth = _true_classes(inputs.labels, clustering.ids)
+    settings = model.get_params()
     summary = report.Summary(
         method="LGMGC" if isinstance(model, LGMGC) else "VMC-CD",
         n_samples=len(clustering.ids),
@@ -139,8 +140,8 @@ def _publish(
         cluster_sizes=clustering.sizes.tolist(),
         notes=inputs.notes,
         scores=None if truth is None else metrics.score(truth, clustering.labels),
-        settings=model.get_params(),
-        seed=model.random_state,
+        settings=settings,
+        seed=settings["random_state"],
         versions={"mvjax": mvjax.__version__, "python": platform.python_version()}
         | {name: version(name) for name in ("jax", "numpy", "scipy", "scikit-learn")},
         device=runtime.describe_devices(),

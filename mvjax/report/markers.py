@@ -83,7 +83,9 @@ def _without_gaps(block: Matrix) -> tuple[Matrix, Matrix | None]:
     if not gaps.any():
         return block, None
     stored[gaps] = 0
-    return block, gaps if stored is block else sp.csr_array((gaps, block.indices, block.indptr), shape=block.shape)
+    if isinstance(block, np.ndarray):
+        return block, gaps
+    return block, sp.csr_array((gaps, block.indices, block.indptr), block.shape)
 
 
 def _log1p(block: Matrix) -> Matrix:

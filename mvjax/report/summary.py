@@ -83,7 +83,7 @@ class Summary:
 
     @property
     def count_choice(self) -> str | None:
-        ranked = [f"{count} (score {score:.3f})" for count, score in self.count_scores.items()]
+        ranked = [f"{count} (score {score:z.3f})" for count, score in self.count_scores.items()]
         if not ranked:
             return None
         return f"The count was chosen from the data: {ranked[0]}. Runners-up: {', '.join(ranked[1:4]) or 'none'}."

@@ -46,7 +46,7 @@ def test_without_k_the_count_is_chosen_and_the_runners_up_shown(mvjax, samples):
     assert (summary["n_clusters"], next(iter(summary["count_scores"])), summary["scores"]) == (3, "3", None)
 
 
-@pytest.mark.parametrize("option", ["--seed 1", "--preprocess rna=none"])
+@pytest.mark.parametrize("option", ["--seed 1", "--preprocess rna=centered"])
 def test_an_option_changes_the_fit(mvjax, samples, table_results, option):
     mvjax.succeeds(f"{CLUSTER} {option}")
     assert mvjax.files()["embedding.npy"] != mvjax.files(table_results)["embedding.npy"]

@@ -1,15 +1,13 @@
 """k-means, with starts that find good optima also for many or small clusters."""
 
 import warnings
-from functools import cache
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
-from mvjax.ops.linalg import draw_seed, group_means, sample_rows
+from mvjax.ops.linalg import draw_seed, group_means, one_thread, sample_rows
 
 _TREE_ROWS = 2000
 
@@ -30,7 +28,7 @@ def kmeans(rng: np.random.Generator, x: np.ndarray, start: int | np.ndarray, n_s
     """Fit from given centres, or a given number of clusters from k-means++."""
     count, init = (len(start), start) if isinstance(start, np.ndarray) else (min(start, len(x)), "k-means++")
     # The sums of more than two threads depend on which finishes first, and so would the labels.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), _threads().limit(limits=1):
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), one_thread():
         return KMeans(count, init=init, n_init=n_starts, random_state=draw_seed(rng)).fit(x)
 
 
@@ -40,8 +38,3 @@ def best_kmeans(rng: np.random.Generator, x: np.ndarray, count: int, tree: WardT
     if len(centres := tree.centres(count)) == count:
         fits.append(kmeans(rng, x, centres))
     return min(fits, key=lambda fit: fit.inertia_)
-
-
-@cache
-def _threads() -> ThreadpoolController:
-    return ThreadpoolController()

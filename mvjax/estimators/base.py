@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from mvjax.clustering.count import score_counts
-from mvjax.clustering.partition import Partition, fit_partition
+from mvjax.clustering.partition import Partition, as_mixture, find_centres, nearest_centre
 from mvjax.clustering.separation import Evidence, explained_share, has_clear_cluster
 from mvjax.data import Graph, Table
 from mvjax.estimators.model import Encoder, Model
@@ -24,10 +24,12 @@ from mvjax.estimators.model_file import write_model
 from mvjax.methods.loop import History
 from mvjax.ops.devices import shared_seed
 from mvjax.ops.graphs import modularity
-from mvjax.ops.linalg import row_blocks
+from mvjax.ops.linalg import row_blocks, sample_rows
 from mvjax.preprocessing.align import Aligned, align, check_overlap, count_distinct
 from mvjax.preprocessing.reduction import Reducer, fit_reducer
 from mvjax.preprocessing.scaling import KINDS
+
+_MIXTURE_ROWS = 100_000
 
 OnEpoch = Callable[[int, np.ndarray], None]
 Subclass = TypeVar("Subclass", bound=type)
@@ -139,7 +141,13 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         embedding, informed = learned.embedded
         trained = embedding[learned.trained_on]
         count, self.count_scores_ = self._count(rng, trained, learned.evidence)
-        partition = fit_partition(rng, trained, count, learned.evidence if config.merge else None)
+        partition = nearest_centre(
+            trained, *find_centres(rng, trained, count, learned.evidence if config.merge else None)
+        )
+        if config.mixture:
+            partition = as_mixture(
+                embedding[np.flatnonzero(informed)[sample_rows(rng, informed.sum(), _MIXTURE_ROWS)]], partition
+            )
         partition = partition.largest_first(_decide(partition, learned.embedded)[0][informed])
 
         self._adopt(Model(learned.encoder, partition))
@@ -211,7 +219,7 @@ def _decide(partition: Partition, embedded: Embedded) -> tuple[np.ndarray, np.nd
     """The label of each sample and its probability."""
     embedding, informed = embedded
     labels, confidence = np.empty(len(embedding), int), np.empty(len(embedding))
-    for rows in row_blocks(len(embedding), len(partition.centres) + embedding.shape[1]):
+    for rows in row_blocks(len(embedding), len(partition.offsets) + embedding.shape[1]):
         probabilities = partition.probabilities(embedding[rows], informed[rows])
         labels[rows], confidence[rows] = probabilities.argmax(1), probabilities.max(1)
     return labels, confidence

@@ -18,7 +18,8 @@ from mvjax.methods import lgmgc
 from mvjax.methods.loop import Monitor
 from mvjax.ops.devices import require_memory, to_host
 from mvjax.ops.graphs import filter_layers, random_neighbors
-from mvjax.ops.linalg import nearest_neighbors, row_blocks, sample_rows, unit_rows
+from mvjax.ops.linalg import row_blocks, sample_rows, unit_rows
+from mvjax.ops.neighbors import nearest_neighbors
 from mvjax.preprocessing.align import Aligned, align
 from mvjax.preprocessing.reduction import Reducer
 from mvjax.preprocessing.signal import judge_layers, structural_features
@@ -67,7 +68,7 @@ class LGMGC(Clusterer):
         reducers, correlated = self._fit_reducers(rng, aligned, rank, whiten=False)
         features = _features(reducers, aligned)
 
-        informative, unexplained = judge_layers(rng, layers, features if reducers else None)
+        informative, unexplained = judge_layers(rng, layers, features, any(r.indicators for r in reducers.values()))
         if self.view_weights is None and config.drop_noise and informative.any():
             weights = informative / informative.sum(dtype=np.float32)
         elif config.drop_noise and reducers and not informative.any():

@@ -1,7 +1,6 @@
 """The estimator for feature views."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,14 +12,15 @@ from mvjax.estimators.model import Encoder, is_named, match_tables
 from mvjax.io.objects import as_tables
 from mvjax.methods import vmccd
 from mvjax.methods.loop import Monitor
-from mvjax.ops.devices import compile_quickly, map_rows, replicate, require_memory, to_host
-from mvjax.ops.linalg import nearest_neighbors, principal_axes, sample_rows
+from mvjax.ops.devices import require_memory, to_host
+from mvjax.ops.linalg import principal_axes, sample_rows
+from mvjax.ops.neighbors import nearest_in_views
 from mvjax.preprocessing.align import Aligned, align
 from mvjax.preprocessing.reduction import Reducer
 from mvjax.preprocessing.signal import informative_views
 
-_DEVICE_ROWS = 1024
-_HOST_ROWS = 16 * _DEVICE_ROWS
+_WIDTH_STEP = 32
+_HOST_ROWS = 16_384
 _EVIDENCE_ROWS = 10_000
 
 
@@ -67,7 +67,9 @@ class VMCCD(Clusterer):
         samples, views, present = samples[kept], views[kept] * used[:, None], present[kept] & used
 
         witnesses = np.arange(len(samples)) if config.n_neighbors else sample_rows(rng, len(samples), _EVIDENCE_ROWS)
-        neighbors = _neighbors(views[witnesses], present[witnesses], config.n_neighbors or vmccd.Config.n_neighbors)
+        neighbors = nearest_in_views(
+            views[witnesses], present[witnesses], config.n_neighbors or vmccd.Config.n_neighbors
+        )
         evidence = Evidence(_filled(views[witnesses], present[witnesses], neighbors), neighbors)
         data = vmccd.make_data(rng, views * _gain(reducers), present, widths)
         readout_seed = rng.integers(2**31)
@@ -103,7 +105,8 @@ class VMCCD(Clusterer):
 
 def _stack(reducers: Mapping[str, Reducer], aligned: Aligned, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The reduced views padded to one width, [samples, views, width], and which samples have which."""
-    views = np.zeros((len(samples), len(reducers), max(reducer.width for reducer in reducers.values())), np.float32)
+    width = max(reducer.width for reducer in reducers.values())
+    views = np.zeros((len(samples), len(reducers), width + -width % _WIDTH_STEP), np.float32)
     present = np.zeros(views.shape[:2], bool)
     for index, (name, reducer) in enumerate(reducers.items()):
         if (view := aligned.views.get(name)) is not None:
@@ -114,13 +117,6 @@ def _stack(reducers: Mapping[str, Reducer], aligned: Aligned, samples: np.ndarra
 def _gain(reducers: Mapping[str, Reducer]) -> np.ndarray:
     """Reduced rows have length 1, and the networks want entries of about that size."""
     return np.array([[8 if reducer.axes.size else 1] for reducer in reducers.values()], np.float32)
-
-
-def _neighbors(views: np.ndarray, present: np.ndarray, count: int) -> np.ndarray:
-    """The nearest samples over the views that each one has. A view that the other lacks counts as unrelated."""
-    flat, lengths = views.reshape(len(views), -1), (views**2).sum(2)
-    lengths = np.where(present, lengths, lengths.sum(0) / present.sum(0).clip(1)).astype(np.float32)
-    return nearest_neighbors(np.hstack([flat, present]), np.hstack([flat, -lengths / 2]), count)
 
 
 def _filled(views: np.ndarray, present: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
@@ -135,11 +131,8 @@ def _filled(views: np.ndarray, present: np.ndarray, neighbors: np.ndarray) -> np
 
 
 def _codes(encoder: Encoder, views: np.ndarray, present: np.ndarray) -> np.ndarray:
-    network = replicate((encoder.learned["params"], encoder.learned["batch_stats"]))
-    encode = partial(compile_quickly(vmccd.encode), *network, config=encoder.config)
-    return map_rows(
-        lambda rows: encode(*rows), (views * _gain(encoder.reducers), present.astype(np.float32)), _DEVICE_ROWS
-    )
+    params, batch_stats = encoder.learned["params"], encoder.learned["batch_stats"]
+    return vmccd.encode_all(params, batch_stats, views * _gain(encoder.reducers), present, encoder.config)
 
 
 def _join(encoder: Encoder, codes: np.ndarray, views: np.ndarray, present: np.ndarray) -> np.ndarray:

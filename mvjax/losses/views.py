@@ -28,7 +28,7 @@ def feature_contrast(codes: jax.Array, present: jax.Array, entropy_weight: float
     codes = codes * present[..., None]
     joint = jnp.einsum("vbi,wbj->viwj", codes, jnp.roll(codes, shift, 1))
     joint = joint + joint.transpose(0, 3, 2, 1)
-    joint = joint / (joint.sum((1, 3), keepdims=True) + _TINY)
+    joint = _share(joint, joint.sum((1, 3), keepdims=True))
     pairs = _x_log_x(joint).sum((1, 3)) - 2 * (1 + entropy_weight) * _x_log_x(joint.sum(3)).sum(1)
     return -_sum_over_pairs(pairs)
 
@@ -39,8 +39,8 @@ def cluster_contrast(
     """Eqs. 9-14: contrast between the views' sharpened cluster columns, plus μ times a penalty on unequal sizes."""
     chex.assert_equal_shape_prefix([assignments, present], 2)
     assignments = assignments * present[..., None]
-    sharpened = assignments**2 / (assignments.sum(1, keepdims=True) + _TINY)
-    sharpened = sharpened / (sharpened.sum(2, keepdims=True) + _TINY)
+    sharpened = _share(assignments**2, assignments.sum(1, keepdims=True))
+    sharpened = _share(sharpened, sharpened.sum(2, keepdims=True))
     columns = unit(sharpened, axis=1)
     across = jnp.einsum("vbj,wbk->vjwk", columns, jnp.roll(columns, shift, 1)) / temperature
     within = jnp.einsum("vbj,vbk->vjk", columns, columns) / temperature
@@ -60,6 +60,11 @@ def instance_contrast(logits: jax.Array, present: jax.Array, shift: int, tempera
     log_sum = jnp.log((jnp.exp((codes @ fused.T - 1) / temperature) * others).sum(2))
     positive = ((codes * jnp.roll(fused, shift, 0)).sum(2) - 1) / temperature
     return ((log_sum - positive) * present).sum() / present.sum().clip(1)
+
+
+def _share(part: jax.Array, total: jax.Array) -> jax.Array:
+    # Adding an epsilon instead would overflow the gradient of an empty cluster or view.
+    return part / jnp.where(total > _TINY, total, 1)
 
 
 def _x_log_x(p: jax.Array) -> jax.Array:

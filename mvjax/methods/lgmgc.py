@@ -38,7 +38,7 @@ class Config(Checked):
     """Scale each filtered row to length 1; otherwise the rows of the embedding are."""
     width: int = option(64, 1)
     start: Literal["svd", "random"] = "svd"
-    epochs: int = option(6)
+    epochs: int = option(10)
     steps_per_epoch: int = option(20, 1)
     """With more than one, the learning rate falls along a cosine."""
     n_anchors: int | None = option(256, 1)
@@ -49,6 +49,8 @@ class Config(Checked):
     reconstruction_weight: float = option(1.0)
     alpha: float = option(10.0)
     """Weight of the neighbourhood contrast."""
+    drift_weight: float = option(0.1)
+    """Weight of the squared distance of the encoders from their start."""
     temperature: float = option(0.5, 0.05)
     n_neighbors: int = option(10, 1)
     """K."""
@@ -62,6 +64,8 @@ class Config(Checked):
     """The share of the old view weights kept in each update."""
     merge: bool = True
     """Let a cluster have several centres where k-means would cut through it."""
+    mixture: bool = False
+    """Refine the k-means clusters into a Gaussian mixture with one shared covariance."""
 
 
 PAPER = Config(
@@ -74,6 +78,7 @@ PAPER = Config(
     steps_per_epoch=1,
     n_anchors=None,
     learning_rate=1e-3,
+    drift_weight=0.0,
     temperature=1.0,
     positives="current",
     weight_power=1.0,
@@ -106,6 +111,8 @@ class Batch(NamedTuple):
 class State(NamedTuple):
     params: Any
     """`kernels`, each [views, in, out], and `bias`, [views, out]."""
+    start: Any
+    """The kernels before training."""
     optimizer: optax.OptState
     weights: Any
     """t_m."""
@@ -134,7 +141,7 @@ def starting_params(rng: np.random.Generator, filtered: np.ndarray, weights: np.
 
 def init(params: Any, weights: np.ndarray, n_columns: int, config: Config) -> State:
     local = np.zeros((len(weights), n_columns, config.width), np.float32)
-    return State(params, _optimizer(config).init_on_host(params), weights.astype(np.float32), local)
+    return State(params, params["kernels"], _optimizer(config).init_on_host(params), weights.astype(np.float32), local)
 
 
 def encode(params: Any, filtered: Any) -> Any:
@@ -147,8 +154,9 @@ def fuse(weights: Any, local: Any) -> Any:
     return (weights[:, None, None] * local).sum(0)
 
 
-def loss(params: Any, weights: jax.Array, filtered: jax.Array, batch: Batch, config: Config) -> tuple[jax.Array, Any]:
+def loss(params: Any, state: State, filtered: jax.Array, batch: Batch, config: Config) -> tuple[jax.Array, Any]:
     """Eq. 12, with its terms and the columns' Z_m."""
+    weights = state.weights
     if batch.anchors is None:
         local = encode(params, filtered)
         anchors = columns = fuse(weights, local)
@@ -168,6 +176,9 @@ def loss(params: Any, weights: jax.Array, filtered: jax.Array, batch: Batch, con
         "neighborhood": losses.neighborhood_contrast(cosine, is_self, positives, config.temperature),
     }
     total = config.reconstruction_weight * terms["reconstruction"] + config.alpha * terms["neighborhood"]
+    if config.drift_weight:
+        terms["drift"] = optax.tree.norm(optax.tree.sub(params["kernels"], state.start), squared=True) / len(weights)
+        total += config.drift_weight * terms["drift"]
     return total, (terms | {"total": total}, local)
 
 
@@ -175,9 +186,9 @@ def loss(params: Any, weights: jax.Array, filtered: jax.Array, batch: Batch, con
 def train_step(state: State, filtered: jax.Array, batch: Batch, config: Config) -> tuple[State, dict[str, jax.Array]]:
     """Algorithm 1, lines 4, 5 and 7."""
     with jax.default_matmul_precision(PRECISION):
-        gradient, (terms, local) = jax.grad(loss, has_aux=True)(state.params, state.weights, filtered, batch, config)
+        gradient, (terms, local) = jax.grad(loss, has_aux=True)(state.params, state, filtered, batch, config)
     params, optimizer = _optimizer(config).step(gradient, state.optimizer, state.params)
-    return State(params, optimizer, state.weights, local), terms
+    return state._replace(params=params, optimizer=optimizer, local=local), terms
 
 
 def train(
@@ -198,7 +209,7 @@ def train(
     pool_size = max(_POOL_FACTOR * n_columns, n_anchors)
     whole = _dense_targets(around.layers, np.arange(n_nodes)) if n_nodes <= pool_size else None
 
-    def batches(state: State) -> Iterator[Batch]:
+    def batches(_: int, state: State) -> Iterator[Batch]:
         weights, pool = to_host(state.weights), sample_rows(rng, n_nodes, pool_size).astype(np.int32)
         targets = np.tensordot(weights, _dense_targets(around.layers, pool) if whole is None else whole, 1)
         for _ in range(config.steps_per_epoch):

@@ -1,6 +1,7 @@
 """VMC-CD: View-Driven Multi-View Clustering via Contrastive Double-Learning (Entropy 26(6) 470, 2024)."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -15,10 +16,12 @@ from mvjax.methods.loop import SILENT, History, Adam, Monitor, run_epochs
 from mvjax.methods.options import Checked, option
 from mvjax.nn import VIEW_AXIS, Outputs, ViewModel, initial_variables
 from mvjax.nn.layers import TOKENS
-from mvjax.ops.devices import PRECISION
+from mvjax.ops.devices import PRECISION, compile_quickly, map_rows, replicate, to_host
+from mvjax.ops.neighbors import nearest_in_views
 from mvjax.ops.norms import unit
 
 _NOISE_ROWS = 4096
+_BLOCK_ROWS = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +52,12 @@ class Config(Checked):
     """μ."""
     instance_weight: float = option(10.0)
     """Of the instance-level contrast, per pair of views."""
-    temperature: float = option(0.5, 0.05)
+    temperature: float = option(0.3, 0.05)
     """Of the instance-level contrast."""
     n_neighbors: int = option(5)
     """A sample is contrasted with one of this many neighbours; 0 contrasts it with itself."""
+    refresh: bool = True
+    """Halfway through training, find the neighbours again among the codes."""
     noise: float = option(0.3)
     """Deviation of the noise added to the inputs in training."""
     cluster_on: Literal["logits", "codes"] = "logits"
@@ -63,6 +68,8 @@ class Config(Checked):
     """Principal components kept of the joined codes; None keeps the codes as they are."""
     merge: bool = True
     """Let a cluster have several centres where k-means would cut through it."""
+    mixture: bool = True
+    """Refine the k-means clusters into a Gaussian mixture with one shared covariance."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -84,11 +91,13 @@ PAPER = Config(
     feature_weight=1.0,
     instance_weight=0.0,
     n_neighbors=0,
+    refresh=False,
     noise=0.0,
     cluster_on="codes",
     input_weight=0.0,
     embedding_width=None,
     merge=False,
+    mixture=False,
 )
 
 
@@ -116,9 +125,13 @@ class State(NamedTuple):
 
 
 def make_data(rng: np.random.Generator, views: np.ndarray, present: np.ndarray, widths: Sequence[int]) -> Data:
-    columns = (np.arange(views.shape[2]) < np.array(widths)[:, None]).astype(np.float32)
+    """Each sample must have a view. Empty rows pad them to a round number, so that other data can reuse a compiled step."""
+    n_samples, _, width = views.shape
+    more_rows = (0, -n_samples % max(_BLOCK_ROWS, 1 << n_samples.bit_length() >> 2))
+    views = np.pad(views, (more_rows, (0, 0), (0, 0)))
+    columns = (np.arange(width) < np.array(widths)[:, None]).astype(np.float32)
     noise = rng.standard_normal((_NOISE_ROWS, *columns.shape), np.float32) * columns
-    return Data(views, present.astype(np.float32), columns, noise)
+    return Data(views, np.pad(present.astype(np.float32), (more_rows, (0, 0))), columns, noise)
 
 
 def init(rng: np.random.Generator, data: Data, n_clusters: int, config: Config) -> State:
@@ -171,6 +184,12 @@ def encode(params: Any, batch_stats: Any, views: jax.Array, present: jax.Array, 
     return jnp.where(present > 0, codes, unit(mean) if config.cluster_on == "logits" else mean)
 
 
+def encode_all(params: Any, batch_stats: Any, views: np.ndarray, present: np.ndarray, config: Config) -> np.ndarray:
+    """`encode` for any number of rows, in blocks of one shape that are split over the devices."""
+    block = partial(compile_quickly(encode), *replicate(to_host((params, batch_stats))), config=config)
+    return map_rows(lambda rows: block(*rows), (views, present.astype(np.float32)), _BLOCK_ROWS)
+
+
 def train(
     rng: np.random.Generator,
     data: Data,
@@ -180,10 +199,15 @@ def train(
     monitor: Monitor = SILENT,
 ) -> tuple[State, History]:
     """Algorithm 1, lines 1-4. `neighbors` is [samples, K], and may be None if `config.n_neighbors` is 0."""
-    n_samples = len(data.views)
+    n_samples = int(data.present.any(1).sum())
     size = min(config.batch_size // 2 if config.n_neighbors else config.batch_size, n_samples)
 
-    def batches(_: State) -> Iterator[Batch]:
+    def batches(epoch: int, state: State) -> Iterator[Batch]:
+        nonlocal neighbors
+        if config.refresh and config.n_neighbors and epoch == config.epochs // 2 + 1 > 1:
+            views, present = data.views[:n_samples], data.present[:n_samples] > 0
+            codes = encode_all(state.params, state.batch_stats, views, present, config)
+            neighbors = nearest_in_views(codes, present, config.n_neighbors)
         n_rows = size * (config.steps_per_epoch or n_samples // size)
         passes = [
             rng.permutation(n_samples)[: n_samples // size * size] for _ in range(0, n_rows, n_samples // size * size)
@@ -193,7 +217,16 @@ def train(
                 rows = np.concatenate([rows, neighbors[rows, rng.integers(neighbors.shape[1], size=size)]])
             yield Batch(rows.astype(np.int32), rng.integers(_NOISE_ROWS, size=len(rows), dtype=np.int32))
 
-    return run_epochs(train_step, config, init(rng, data, n_clusters, config), data, batches, monitor=monitor)
+    state = init(rng, data, n_clusters, config)
+    with ThreadPoolExecutor(1) as spare_core:
+        # Compiling keeps one core busy, so the encoder that follows compiles on another meanwhile.
+        spare_core.submit(_compile_encoder, state, data, config)
+        return run_epochs(train_step, config, state, data, batches, monitor=monitor)
+
+
+def _compile_encoder(state: State, data: Data, config: Config) -> None:
+    if jax.device_count() == 1:
+        encode_all(state.params, state.batch_stats, data.views[:1], data.present[:1], config)
 
 
 def _model(config: Config) -> ViewModel:

@@ -1,15 +1,28 @@
 """Linear algebra on the host."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import cache
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import randomized_svd, row_norms
+from threadpoolctl import ThreadpoolController
 
 from mvjax.data import Matrix
 
 _VALUES_PER_BLOCK = 1 << 21
 _EXACT_WIDTH = 400
+
+
+def one_thread() -> AbstractContextManager:
+    """For many small products in a row: thread pools of NumPy, SciPy and OpenMP would wait on one another."""
+    return _thread_pools().limit(limits=1)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
@@ -45,12 +58,14 @@ def principal_axes(x: Matrix, rank: int, rng: np.random.Generator) -> tuple[np.n
     if x.shape[1] > max(_EXACT_WIDTH, rank + 1):
         # One spare axis, for the mean.
         size = min(rank + 1, x.shape[0])
-        basis = randomized_svd(x, size, n_iter=4, power_iteration_normalizer="LU", random_state=draw_seed(rng))[2].T
+        with one_thread():
+            basis = randomized_svd(x, size, n_iter=4, power_iteration_normalizer="LU", random_state=draw_seed(rng))[2].T
         x = x @ basis
     mean = x.mean(0, dtype=np.float64).astype(x.dtype)
     centred = (dense(x[rows]) - mean for rows in row_blocks(*x.shape))
     covariance = sum((block.T @ block).astype(np.float64) for block in centred) / x.shape[0]
-    variances, axes = np.linalg.eigh(covariance)
+    with one_thread():
+        variances, axes = np.linalg.eigh(covariance)
     rank = int(np.clip((variances > 1e-6 * variances[-1]).sum(), 1, rank))
     axes = axes[:, ::-1][:, :rank].astype(np.float32)
     return axes if basis is None else basis @ axes, variances[::-1][:rank].clip(1e-20).astype(np.float32)
@@ -67,14 +82,3 @@ def group_sums(x: Matrix, groups: np.ndarray, n_groups: int) -> np.ndarray:
 def group_means(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
     sizes = np.bincount(groups)
     return (group_sums(x, groups, len(sizes)) / sizes.clip(1)[:, None]).astype(x.dtype)
-
-
-def nearest_neighbors(queries: np.ndarray, keys: np.ndarray, count: int) -> np.ndarray:
-    """For each row i, the rows j != i with the largest `queries[i] @ keys[j]`."""
-    count = min(count, len(keys) - 1)
-    found = np.empty((len(keys), count), np.int32)
-    for rows in row_blocks(len(keys), len(keys)):
-        distance = -queries[rows] @ keys.T
-        np.fill_diagonal(distance[:, rows], np.inf)
-        found[rows] = np.argpartition(distance, count - 1)[:, :count]
-    return found

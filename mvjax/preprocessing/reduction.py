@@ -72,7 +72,7 @@ def fit_reducer(
 ) -> tuple[Reducer, bool]:
     """The reducer, and whether the columns vary together by more than chance.
 
-    With `whiten`, strong components are damped, those at the noise floor fade, and rows get similar lengths.
+    Without `whiten`, rare counts are weighted up. With it, strong components are damped, those at the noise floor fade, and rows get similar lengths.
     """
     table, rows = view.table, view.row_of[view.row_of >= 0]
 
@@ -85,7 +85,7 @@ def fit_reducer(
     values = sample(kind or "counts")
     if kind is None and (kind := choose_kind(values, bool(indicators))) != "counts" and sp.issparse(values):
         values = sample(kind)
-    scaler = fit_scaler(rng, values, kind)
+    scaler = fit_scaler(rng, values, kind, favor_rare=not whiten)
     if kind == "none":
         shift = np.zeros(values.shape[1], np.float32)
         return Reducer(scaler, np.zeros(0, np.float32), shift, False, columns, indicators), True

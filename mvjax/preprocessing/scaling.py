@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.utils.extmath import row_norms
+from sklearn.preprocessing import normalize
 
 from mvjax.data import Matrix
 from mvjax.ops.linalg import dense, row_blocks, sample_rows
 
 KINDS = {
-    "counts": "square root, rare columns weighted up, rows of length 1",
+    "counts": "square root, rows of length 1",
     "positive": "square root, columns on similar scales",
     "scaled": "columns on similar scales",
     "centered": "values as they are",
@@ -19,6 +19,7 @@ KINDS = {
 }
 _QUANTILE_ROWS = 5000
 _SCALE_RANGE = 2.0
+_COUNT_COLUMNS = 50
 
 
 class Scaler(NamedTuple):
@@ -32,12 +33,9 @@ class Scaler(NamedTuple):
     scale: np.ndarray
 
     def __call__(self, values: Matrix) -> Matrix:
-        """float32 values without NaN. Only "counts" come out sparse."""
+        """float32 values without NaN. Only "counts" can come out sparse."""
         if self.kind == "counts":
-            rooted = sp.csr_array(values).astype(np.float32)
-            rooted.data = _signed_root(np.nan_to_num(rooted.data, copy=False)) * self.scale[rooted.indices]
-            rooted.data /= np.repeat(row_norms(rooted).clip(1e-30), np.diff(rooted.indptr))
-            return rooted
+            return self._unit_roots(values)
         scaled = np.empty(values.shape, np.float32)
         for rows in row_blocks(*values.shape):
             block = self._uncentred(values[rows])
@@ -46,6 +44,15 @@ class Scaler(NamedTuple):
             np.copyto(block, self.origin if self.kind == "none" else 0, where=np.isnan(block))
             scaled[rows] = block
         return scaled
+
+    def _unit_roots(self, values: Matrix) -> Matrix:
+        rooted = _compact(values).astype(np.float32)
+        stored, columns = (rooted, slice(None)) if isinstance(rooted, np.ndarray) else (rooted.data, rooted.indices)
+        if (missing := np.isnan(stored)).any():
+            np.copyto(stored, self.center[columns], where=missing)
+        np.copysign(np.sqrt(np.abs(stored)), stored, out=stored)
+        stored *= self.scale[columns]
+        return normalize(rooted, copy=False)
 
     def _uncentred(self, values: Matrix) -> np.ndarray:
         # In float64, so that a huge offset leaves the differences whole.
@@ -63,18 +70,24 @@ def choose_kind(values: Matrix, has_categories: bool) -> str:
     n_missing = np.isnan(stored).sum()
     if np.count_nonzero(stored) - n_missing < (np.prod(values.shape, dtype=float) - n_missing) / 2:
         return "counts"
-    return "scaled" if (stored < 0).any() else "positive"
+    if (stored < 0).any():
+        return "scaled"
+    # Many columns of whole numbers, some of them small, are read counts: their row sums show depth, not kind.
+    is_whole = not (stored > np.floor(stored, dtype=np.float64)).any()
+    is_counts = is_whole and values.shape[1] >= _COUNT_COLUMNS and np.nanmin(stored) <= np.nanmax(stored) / 20
+    return "counts" if is_counts else "positive"
 
 
-def fit_scaler(rng: np.random.Generator, values: Matrix, kind: str) -> Scaler:
+def fit_scaler(rng: np.random.Generator, values: Matrix, kind: str, favor_rare: bool) -> Scaler:
+    """With `favor_rare`, counts are weighted by inverse document frequency."""
     n_rows, width = values.shape
     if kind == "counts":
-        rows = sp.csr_array(values)
-        n_with = np.bincount(rows.indices[np.abs(rows.data) > 0], minlength=width)
-        unused = np.zeros(0)
-        return Scaler(
-            kind, unused, unused, unused, unused, (1 + np.log((1 + n_rows) / (1 + n_with))).astype(np.float32)
-        )
+        magnitudes = abs(_compact(values).astype(np.float32))
+        weights = 1 + favor_rare * np.log((1 + n_rows) / (1 + (magnitudes > 0).sum(0)))
+        n_missing = (magnitudes != magnitudes).sum(0)
+        np.nan_to_num(magnitudes if isinstance(magnitudes, np.ndarray) else magnitudes.data, copy=False)
+        means, unused = magnitudes.sum(0) / (n_rows - n_missing).clip(1), np.zeros(0)
+        return Scaler(kind, unused, unused, unused, means.astype(np.float32), weights.astype(np.float32))
     values = values[sample_rows(rng, n_rows, _QUANTILE_ROWS)]
     blocks = [_fit_columns(dense(values[:, columns]), kind) for columns in row_blocks(width, values.shape[0])]
     low, high, origin, center, spread = np.concatenate(blocks, axis=1)
@@ -104,5 +117,7 @@ def _fit_columns(values: np.ndarray, kind: str) -> np.ndarray:
     return np.stack([low, high, origin, columns.mean().fillna(0), columns.std(ddof=0).fillna(0)])
 
 
-def _signed_root(values: np.ndarray) -> np.ndarray:
-    return np.copysign(np.sqrt(np.abs(values)), values)
+def _compact(values: Matrix) -> Matrix:
+    """Sparse where that makes products faster."""
+    is_thin = isinstance(values, np.ndarray) and np.count_nonzero(values) < values.size / 8
+    return sp.csr_array(values) if is_thin else values

@@ -1,19 +1,24 @@
 """Telling views and graph layers that carry structure from those of pure noise."""
 
+import warnings
 from collections.abc import Sequence
 from functools import reduce
 from operator import add
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils.extmath import randomized_svd
+from scipy.sparse.linalg import lobpcg
 
 from mvjax.ops.graphs import normalized
-from mvjax.ops.linalg import draw_seed, principal_axes, unit_rows
+from mvjax.ops.linalg import one_thread, principal_axes, sample_rows, unit_rows
 
 _COMPARED_AXES = 8
 _EDGE_AXES = 32
+_FEW_FEATURES = 4
 _CHANCE_MARGIN = 1.3
+_SPECTRAL_MARGIN = 1.1
+# Features explain a layer if they correlate across its edges by this share of its second eigenvalue.
+_FAINT = 0.02
 # Kurtosis less squared skewness is 3 for a Gaussian, 1.8 for a uniform and 1 for two points.
 _TWO_HUMPS = 1.6
 
@@ -37,27 +42,27 @@ def informative_views(views: np.ndarray, present: np.ndarray, correlated: Sequen
 
 
 def judge_layers(
-    rng: np.random.Generator, layers: Sequence[sp.csr_array], features: np.ndarray | None
+    rng: np.random.Generator, layers: Sequence[sp.csr_array], features: np.ndarray, has_categories: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each layer, whether it is informative, and whether it has communities that the features know nothing of."""
+    """For each layer, whether it is informative, and whether it has communities that the features cannot show."""
     informative, unexplained = np.zeros((2, len(layers)), bool)
-    whitened = None if features is None else _whitened(rng, features[:, :_EDGE_AXES])
+    whitened = _whitened(rng, features[:, :_EDGE_AXES]) if features.size else None
+    # A few attributes may well follow the edges, yet cannot tell all communities apart.
+    some = features[sample_rows(rng, len(features), 1000), :_COMPARED_AXES]
+    coarse = (
+        has_categories or features.shape[1] <= _FEW_FEATURES or len(np.unique(some.round(4), axis=0)) < len(some) / 2
+    )
     for index, edges in enumerate(layers):
         if not edges.nnz:
             continue
         matrix = _regularized(edges)
-        chance = _CHANCE_MARGIN * _chance_eigenvalue(matrix)
-        # The best correlation of any mix of features across the edges, less what chance would give.
-        homophily = -np.inf
-        if whitened is not None:
-            n_nodes, rank = whitened.shape
-            homophily = np.linalg.eigvalsh(whitened.T @ (matrix @ whitened) / n_nodes)[-1]
-            homophily -= chance * (1 + rank**0.5) / n_nodes**0.5
+        chance = _chance_eigenvalue(matrix)
+        homophily = -np.inf if whitened is None else _homophily(matrix, whitened, chance)
         informative[index] = homophily > 0
-        if homophily < 0.03:
-            strength = _communities(rng, matrix, 2)[1][1:].sum()
-            informative[index] |= strength > chance
-            unexplained[index] = strength > chance and homophily < strength / 20
+        if coarse or homophily < _FAINT:
+            strength = _communities(rng, matrix, 4)[1][1:2].sum()
+            if strength > _SPECTRAL_MARGIN * chance:
+                informative[index], unexplained[index] = True, coarse or homophily < _FAINT * strength
     return informative, unexplained
 
 
@@ -74,6 +79,16 @@ def structural_features(
     return (unit_rows(vectors * (strengths + 1e-6) * 1e6) * linked[:, None]).astype(np.float32)
 
 
+def _homophily(matrix: sp.csr_array, whitened: np.ndarray, chance: float) -> float:
+    """The best correlation across the edges of any mix of leading components, less what a random graph would give."""
+    n_nodes, n_axes = whitened.shape
+    across = whitened.T @ (matrix @ whitened) / n_nodes
+    return max(
+        np.linalg.eigvalsh(across[:rank, :rank])[-1] - chance * (1.2 + rank**0.5) / n_nodes**0.5
+        for rank in (min(4, n_axes), n_axes)
+    )
+
+
 def _regularized(edges: sp.csr_array) -> sp.csr_array:
     """With the mean degree added to each, so that dangling twigs do not pass for communities."""
     return normalized(edges, edges.data.sum(dtype=np.float64) / edges.shape[0])
@@ -86,11 +101,12 @@ def _chance_eigenvalue(matrix: sp.csr_array) -> float:
 
 def _communities(rng: np.random.Generator, matrix: sp.csr_array, rank: int) -> tuple[np.ndarray, np.ndarray]:
     """Leading eigenvectors and eigenvalues, largest first."""
-    vectors = randomized_svd(
-        matrix, min(rank, matrix.shape[0]), n_oversamples=8, n_iter=12, random_state=draw_seed(rng)
-    )[0]
-    values, rotation = np.linalg.eigh(vectors.T @ (matrix @ vectors))
-    return vectors @ rotation[:, ::-1], values[::-1]
+    start = rng.standard_normal((matrix.shape[0], min(rank, matrix.shape[0])), np.float32)
+    # It warns of small graphs, which it solves exactly, and of eigenvectors in the noise, which need not converge.
+    with warnings.catch_warnings(action="ignore"), one_thread():
+        values, vectors = lobpcg(matrix, start, tol=1e-3, maxiter=25)
+    order = np.argsort(-values)
+    return vectors[:, order], values[order]
 
 
 def _whitened(rng: np.random.Generator, features: np.ndarray) -> np.ndarray:

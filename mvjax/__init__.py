@@ -1,5 +1,6 @@
 """Multi-view clustering of graphs (LGMGC) and feature tables (VMC-CD)."""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,14 @@ __version__ = "0.1.0"
 def __getattr__(name: str) -> Any:
     # Lazy, so that `mvjax --help` does not wait for JAX.
     if name in ("LGMGC", "VMCCD", "load"):
-        return getattr(import_module("mvjax.estimators"), name)
+        # The garbage collector would walk the growing heap of JAX and SciPy many times, and find nothing.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return getattr(import_module("mvjax.estimators"), name)
+        finally:
+            if collecting:
+                gc.enable()
     if name in __all__:
         return import_module(f"mvjax.{name}")
     raise AttributeError(f"module 'mvjax' has no attribute {name!r}")

@@ -4,19 +4,19 @@ import numpy as np
 from sklearn.metrics import euclidean_distances
 
 from mvjax.clustering.kmeans import WardTree, kmeans
-from mvjax.clustering.separation import Evidence, merges, stand_apart, worst_leak
+from mvjax.clustering.separation import CLEAN_LEAK, Evidence, merges, neighbor_modularity, stand_apart, worst_leak
 from mvjax.ops.linalg import group_sums, sample_rows
 
 _COUNTS = (*range(2, 31), 33, 36, 40, 45, 50, 60, 70, 80, 90, 100, 115, 130, 150)
 _SAMPLES_PER_CLUSTER = 4
 _SCORED_ROWS = 2000
-_CLEAN_LEAK = 0.02
+_LEAK_WEIGHT = 2.5
 
 
 def score_counts(rng: np.random.Generator, embedding: np.ndarray, evidence: Evidence) -> dict[int, float]:
-    """A score for each count tried, best first: the silhouette less the worst leak of neighbour links.
+    """A score for each count tried, best first: the silhouette, plus how well the clusters keep neighbours together.
 
-    The finest partition into clusters that hardly leak and stand apart scores 1 more: nothing coarser can be right.
+    The finest partition into clusters that hardly leak and stand apart wins by 1: nothing coarser can be right.
     """
     tree = WardTree(rng, embedding)
     scored = sample_rows(rng, len(embedding), _SCORED_ROWS)
@@ -24,15 +24,15 @@ def score_counts(rng: np.random.Generator, embedding: np.ndarray, evidence: Evid
     candidates: dict[int, np.ndarray] = {}
     scores: dict[int, float] = {}
 
-    def consider(count: int) -> None:
-        if count not in candidates and 2 <= count <= max(2, len(embedding) // _SAMPLES_PER_CLUSTER):
-            centres = tree.centres(count)
-            if len(centres) == count:
-                labels = candidates[count] = kmeans(rng, tree.points, centres).predict(embedding)
-                scores[count] = _silhouette(distances, labels[scored]) - worst_leak(labels, evidence)
+    def score(labels: np.ndarray) -> float:
+        cut = (labels[evidence.neighbors] != labels[:, None]).mean()
+        links = neighbor_modularity(labels, evidence.neighbors) - cut - _LEAK_WEIGHT * worst_leak(labels, evidence)
+        return float(_silhouette(distances, labels[scored]) + links)
 
     for count in _COUNTS:
-        consider(count)
+        if count <= max(2, len(embedding) // _SAMPLES_PER_CLUSTER) and len(centres := tree.centres(count)) == count:
+            candidates[count] = kmeans(rng, tree.points, centres).predict(embedding)
+            scores[count] = score(candidates[count])
     if not scores:
         return {1: 0.0}
     best = max(scores, key=scores.__getitem__)
@@ -41,12 +41,12 @@ def score_counts(rng: np.random.Generator, embedding: np.ndarray, evidence: Evid
     clean = [
         (count, labels)
         for count, labels in (*candidates.items(), *merged.items())
-        if worst_leak(labels, evidence) < _CLEAN_LEAK and stand_apart(labels, evidence)
+        if worst_leak(labels, evidence) < CLEAN_LEAK and stand_apart(labels, evidence)
     ]
     if clean:
         count, labels = max(clean, key=lambda pair: pair[0])
         if count >= best or np.bincount(labels).max() > len(labels) / 2:
-            scores[count] = 1 + _silhouette(distances, labels[scored]) - worst_leak(labels, evidence)
+            scores[count] = max(score(labels), scores[best]) + 1
     return dict(sorted(scores.items(), key=lambda item: -item[1]))
 
 

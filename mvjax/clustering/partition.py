@@ -7,12 +7,10 @@ from scipy.special import softmax
 from sklearn.utils.extmath import row_norms
 
 from mvjax.clustering.kmeans import WardTree, best_kmeans, kmeans
-from mvjax.clustering.separation import Evidence, merges, stand_apart, worst_leak
+from mvjax.clustering.separation import CLEAN_LEAK, Evidence, merges, stand_apart, worst_leak
 
 # Merged centres replace plain k-means only if they cut this many times fewer neighbour links.
 _MERGE_GAIN = 2.5
-_MIXTURE_STEPS = 20
-_MIXTURE_RIDGE = 0.3
 
 
 class Partition(NamedTuple):
@@ -27,12 +25,12 @@ class Partition(NamedTuple):
     def n_clusters(self) -> int:
         return int(self.cluster_of.max()) + 1
 
-    def probabilities(self, embedding: np.ndarray, informed: np.ndarray) -> np.ndarray:
+    def probabilities(self, embedding: np.ndarray, informed: np.ndarray | bool = True) -> np.ndarray:
         """[samples, clusters]; all equal for a sample that is not `informed`."""
         order = np.argsort(self.cluster_of, stable=True)
         starts = np.searchsorted(self.cluster_of[order], range(self.n_clusters))
         scores = np.maximum.reduceat(embedding @ self.weights[:, order] + self.offsets[order], starts, axis=1)
-        return softmax(scores * informed[:, None], axis=1)
+        return softmax(scores * np.reshape(informed, (-1, 1)), axis=1)
 
     def largest_first(self, labels: np.ndarray) -> "Partition":
         sizes = np.bincount(labels, minlength=self.n_clusters)
@@ -53,7 +51,7 @@ def find_centres(
         fine = kmeans(rng, embedding, tree.centres(min(2 * count + 8, len(embedding) // 4 + 1)))
         if (groups := merges(fine.labels_, evidence).get(count)) is not None:
             merged = groups[fine.labels_]
-            cleaner = _MERGE_GAIN * worst_leak(merged, evidence) < worst_leak(plain.labels_, evidence)
+            cleaner = worst_leak(merged, evidence) < min(CLEAN_LEAK, worst_leak(plain.labels_, evidence) / _MERGE_GAIN)
             if cleaner and stand_apart(merged, evidence, lumped_by=plain.labels_):
                 return fine.cluster_centers_, groups
     return plain.cluster_centers_, np.arange(len(plain.cluster_centers_))
@@ -71,27 +69,3 @@ def nearest_centre(embedding: np.ndarray, centres: np.ndarray, cluster_of: np.nd
     along = ((embedding - centres[own]) * line).sum(1) ** 2 / squared_length
     variance = max(along.mean(), 1e-4 * squared_length.mean())
     return Partition(centres.T / variance, offsets / variance, cluster_of)
-
-
-def as_mixture(embedding: np.ndarray, start: Partition) -> Partition:
-    """Refine by EM into Gaussians with one shared covariance and their own sizes, while every centre keeps samples.
-
-    scikit-learn's tied mixture would whiten all rows once per cluster in each step.
-    """
-    points, partition = embedding.astype(np.float64), start
-    second_moment, identity = points.T @ points, np.eye(points.shape[1])
-    scores = points @ start.weights + start.offsets
-    for _ in range(_MIXTURE_STEPS):
-        shares = softmax(scores, axis=1)
-        sizes = shares.sum(0) + 1e-9
-        centres = shares.T @ points / sizes[:, None]
-        covariance = (second_moment - centres.T * sizes @ centres) / len(points)
-        # The ridge grows where there are few samples to estimate the covariance from.
-        ridge = (_MIXTURE_RIDGE + len(identity) / len(points)) * covariance.diagonal().mean() + 1e-9
-        weights = np.linalg.solve(covariance + ridge * identity, centres.T)
-        offsets = np.log(sizes / len(points)) - (centres.T * weights).sum(0) / 2
-        scores = points @ weights + offsets
-        if not np.bincount(scores.argmax(1), minlength=len(sizes)).all():
-            break
-        partition = Partition(weights, offsets, start.cluster_of)
-    return partition

@@ -11,8 +11,9 @@ from mvjax.ops.linalg import group_means
 
 # A tight knot inside a cluster lies about one radius from its centre; a class of its own lies further out.
 _APART = 1.5
-# Spread over distance, along the line between two clusters: 0.53 for the halves of one Gaussian.
-_CLEAR_OVERLAP = 0.48
+CLEAN_LEAK = 0.025
+# The halves of one Gaussian overlap by 0.53.
+HALVES_OF_ONE = 0.48
 
 
 class Evidence(NamedTuple):
@@ -61,17 +62,23 @@ def stand_apart(labels: np.ndarray, evidence: Evidence, lumped_by: np.ndarray | 
     return bool(apart[np.arange(len(sizes)), hosts].all())
 
 
-def has_clear_cluster(labels: np.ndarray, evidence: Evidence) -> bool:
-    """Whether any cluster has a dip in density on the line to each of the others."""
-    labels = np.unique(labels, return_inverse=True)[1]
-    if not labels.any():
-        return False
-    centres = group_means(evidence.points, labels)
-    along = (evidence.points - centres[labels]) @ centres.T
+def overlaps(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each pair of clusters, their spread along the line between them over its length."""
+    centres = group_means(points, labels)
+    along = (points - centres[labels]) @ centres.T
     spread = group_means((along - along[np.arange(len(labels)), labels, None]) ** 2, labels)
-    overlap = np.sqrt(spread + spread.T) / cdist(centres, centres, "sqeuclidean").clip(1e-12)
-    np.fill_diagonal(overlap, 0)
-    return bool(np.median(overlap.max(1)) < _CLEAR_OVERLAP)
+    return np.sqrt(spread + spread.T) / cdist(centres, centres, "sqeuclidean").clip(1e-12)
+
+
+def are_distinct(labels: np.ndarray, evidence: Evidence) -> bool:
+    """Whether the density dips between the typical cluster and the nearest other."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    return bool(labels.any() and np.median(overlaps(evidence.points, labels).max(1)) < HALVES_OF_ONE)
+
+
+def neighbor_modularity(labels: np.ndarray, neighbors: np.ndarray) -> float:
+    """The share of neighbours that lie in a sample's own cluster, beyond chance."""
+    return float((labels[neighbors] == labels[:, None]).mean() - ((np.bincount(labels) / len(labels)) ** 2).sum())
 
 
 def explained_share(points: np.ndarray, labels: np.ndarray) -> float:

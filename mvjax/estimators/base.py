@@ -16,8 +16,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from mvjax.clustering.count import score_counts
-from mvjax.clustering.partition import Partition, as_mixture, find_centres, nearest_centre
-from mvjax.clustering.separation import Evidence, explained_share, has_clear_cluster
+from mvjax.clustering.mixture import as_mixture, rescue_rare
+from mvjax.clustering.partition import Partition, find_centres, nearest_centre
+from mvjax.clustering.separation import Evidence, are_distinct, explained_share
 from mvjax.data import Graph, Table
 from mvjax.estimators.model import Encoder, Model
 from mvjax.estimators.model_file import write_model
@@ -29,7 +30,7 @@ from mvjax.preprocessing.align import Aligned, align, check_overlap, count_disti
 from mvjax.preprocessing.reduction import Reducer, fit_reducer
 from mvjax.preprocessing.scaling import KINDS
 
-_MIXTURE_ROWS = 100_000
+_REFINING_ROWS = 100_000
 
 OnEpoch = Callable[[int, np.ndarray], None]
 Subclass = TypeVar("Subclass", bound=type)
@@ -44,6 +45,8 @@ class Embedded(NamedTuple):
 class Learned(NamedTuple):
     encoder: Encoder
     embedded: Embedded
+    partition: Partition
+    count_scores: dict[int, float]
     history: History
     trained_on: np.ndarray
     """The samples that `evidence` describes."""
@@ -139,15 +142,10 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
 
         learned = self._learn(rng, aligned, config, on_epoch)
         embedding, informed = learned.embedded
-        trained = embedding[learned.trained_on]
-        count, self.count_scores_ = self._count(rng, trained, learned.evidence)
-        partition = nearest_centre(
-            trained, *find_centres(rng, trained, count, learned.evidence if config.merge else None)
-        )
-        if config.mixture:
-            partition = as_mixture(
-                embedding[np.flatnonzero(informed)[sample_rows(rng, informed.sum(), _MIXTURE_ROWS)]], partition
-            )
+        partition, self.count_scores_ = learned.partition, learned.count_scores
+        if informed.sum() > len(learned.trained_on) and config.merge:
+            more = embedding[np.flatnonzero(informed)[sample_rows(rng, informed.sum(), _REFINING_ROWS)]]
+            partition = rescue_rare(more, as_mixture(more, partition) if config.mixture else partition)
         partition = partition.largest_first(_decide(partition, learned.embedded)[0][informed])
 
         self._adopt(Model(learned.encoder, partition))
@@ -172,7 +170,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             reduced = learned.encoder.reducers[name](view, samples)
             self.view_agreement_[name] = explained_share(reduced, self.labels_[samples])
         self.uninformative_views_ = [name for name, informative in learned.informative.items() if not informative]
-        clear = has_clear_cluster(self.labels_[learned.trained_on], learned.evidence)
+        clear = are_distinct(self.labels_[learned.trained_on], learned.evidence)
         self.weak_ = not (clear and any(learned.informative.values()))
 
     def _embed_new(self, *inputs: Any, **keywords: Any) -> tuple[Aligned, Embedded]:
@@ -213,6 +211,14 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             kind = reducer.scaler.kind
             logging.getLogger("mvjax").info("%s: preprocessed as %s (%s)", name, kind, KINDS[kind])
         return {name: fit[0] for name, fit in fits.items()}, [fit[1] for fit in fits.values()]
+
+
+def fit_partition(
+    rng: np.random.Generator, embedding: np.ndarray, count: int, evidence: Evidence, config: Any
+) -> Partition:
+    """The last line of either algorithm: k-means, with the additions that `config` asks for."""
+    partition = nearest_centre(embedding, *find_centres(rng, embedding, count, evidence if config.merge else None))
+    return as_mixture(embedding, partition) if config.mixture else partition
 
 
 def _decide(partition: Partition, embedded: Embedded) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """The estimator for graph views."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.utils.extmath import row_norms
 
 from mvjax.clustering.separation import Evidence
 from mvjax.data import Table
-from mvjax.estimators.base import Clusterer, Embedded, Learned, OnEpoch, with_options
+from mvjax.estimators.base import Clusterer, Embedded, Learned, OnEpoch, fit_partition, with_options
 from mvjax.estimators.model import Encoder, Model, is_named, match_names, match_tables
 from mvjax.io.objects import as_graphs, as_tables
 from mvjax.methods import lgmgc
@@ -26,6 +26,9 @@ from mvjax.preprocessing.signal import judge_layers, structural_features
 
 _STRUCTURE_RANK = 32
 _NEIGHBOR_DRAWS = 16
+# Filtered features beyond this size are computed again after training, one layer at a time.
+_REMEMBERED_VALUES = 1 << 28
+_LEAST_AUTO_COUNT = 4
 
 
 @with_options(lgmgc.Config)
@@ -83,7 +86,9 @@ class LGMGC(Clusterer):
         nodes = sample_rows(rng, n_nodes, config.max_samples)
         rows, linked = _with_neighbors(rng, layers, nodes)
         filtered = np.zeros((len(layers), len(rows), features.shape[1]), np.float32)
+        remember, remembered = len(nodes) == n_nodes or len(layers) * features.size <= _REMEMBERED_VALUES, []
         for view, smooth in _filtered(layers, features, weights, config):
+            remembered += [(view, smooth)] * remember
             filtered[view] = _scaled(smooth[rows], config)
         params = lgmgc.starting_params(rng, filtered, weights, config)
         start = lgmgc.fuse(weights, lgmgc.encode(params, filtered[:, : len(nodes)]))
@@ -94,7 +99,7 @@ class LGMGC(Clusterer):
                 config, reducers, list(aligned.layers), learned | {"params": state.params, "weights": state.weights}
             )
             smooth = (
-                enumerate(filtered) if len(nodes) == n_nodes else _filtered(layers, features, state.weights, config)
+                remembered if remember else _filtered(layers, features, state.weights, config)
             )
             return encoder, _fused(encoder, aligned, smooth)
 
@@ -104,17 +109,19 @@ class LGMGC(Clusterer):
 
         among = layers if len(nodes) == n_nodes else [edges[nodes][:, nodes] for edges in layers]
         around = lgmgc.Neighborhoods(among, evidence.neighbors, linked)
-        count = (
-            self._count(rng, start, evidence)[0]
-            if self.view_weights is None and np.count_nonzero(weights) > 1
-            else None
-        )
+        count = None
+        if self.view_weights is None and np.count_nonzero(weights) > 1:
+            # Any layer that splits in two would match a provisional count of 2, and take all the weight.
+            count = max(self._count(rng, start, evidence)[0], _LEAST_AUTO_COUNT * (self.n_clusters == "auto"))
         state, history = lgmgc.train(
             rng, params, weights, filtered, around, count, config, Monitor(self.verbose, report)
         )
         helps = [flag or bool((informative & ~unexplained).any()) for flag in correlated]
         names = dict(zip([*reducers, *aligned.layers], [*helps, *informative.tolist()], strict=True))
-        return Learned(*finish(state), history, nodes, evidence, names)
+        encoder, embedded = finish(state)
+        count, scores = self._count(rng, embedded.embedding[nodes], evidence)
+        partition = fit_partition(rng, embedded.embedding[nodes], count, evidence, config)
+        return Learned(encoder, embedded, partition, scores, history, nodes, evidence, names)
 
     def _embed(self, encoder: Encoder, aligned: Aligned) -> Embedded:
         features = _features(encoder.reducers, aligned)
@@ -195,7 +202,7 @@ def _scaled(smooth: np.ndarray, config: lgmgc.Config) -> np.ndarray:
     return unit_rows(smooth) if config.unit_rows else smooth
 
 
-def _fused(encoder: Encoder, aligned: Aligned, filtered: Iterator[tuple[int, np.ndarray]]) -> Embedded:
+def _fused(encoder: Encoder, aligned: Aligned, filtered: Iterable[tuple[int, np.ndarray]]) -> Embedded:
     """Eq. 7 for all nodes, each over the layers that bring it any signal."""
     config, params, weights = encoder.config, encoder.learned["params"], encoder.learned["weights"]
     fused, total = np.zeros((len(aligned.ids), config.width), np.float32), np.zeros((len(aligned.ids), 1), np.float32)

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.linear_model import ridge_regression
 
-from mvjax.clustering.separation import Evidence
-from mvjax.estimators.base import Clusterer, Embedded, Learned, OnEpoch, with_options
-from mvjax.estimators.model import Encoder, is_named, match_tables
+from mvjax.clustering.separation import Evidence, neighbor_modularity
+from mvjax.estimators.base import Clusterer, Embedded, Learned, OnEpoch, fit_partition, with_options
+from mvjax.estimators.model import Encoder, Model, is_named, match_tables
+from mvjax.estimators.readout import Readout
 from mvjax.io.objects import as_tables
 from mvjax.methods import vmccd
 from mvjax.methods.loop import Monitor
 from mvjax.ops.devices import require_memory, to_host
-from mvjax.ops.linalg import principal_axes, sample_rows
+from mvjax.ops.linalg import sample_rows
 from mvjax.ops.neighbors import nearest_in_views
 from mvjax.preprocessing.align import Aligned, align
 from mvjax.preprocessing.reduction import Reducer
@@ -22,6 +22,9 @@ from mvjax.preprocessing.signal import informative_views
 _WIDTH_STEP = 32
 _HOST_ROWS = 16_384
 _EVIDENCE_ROWS = 10_000
+_HEADS_FOR_AUTO = 16
+# Embeddings are compared on more neighbours than training saw, since the codes may have memorised those.
+_JUDGING_FACTOR = 3
 
 
 @with_options(vmccd.Config)
@@ -53,54 +56,77 @@ class VMCCD(Clusterer):
         self, rng: np.random.Generator, aligned: Aligned, config: vmccd.Config, on_epoch: OnEpoch | None
     ) -> Learned:
         reducers, correlated = self._fit_reducers(rng, aligned, config.n_components, whiten=True)
-        widths = [reducer.width for reducer in reducers.values()]
         samples = sample_rows(rng, len(aligned.ids), config.max_samples)
-        require_memory(
-            4 * len(samples) * len(widths) * (max(widths) + config.code_width) + 16 * len(widths) * max(widths) * 1024,
-            f"Training on {len(samples):,} samples of up to {max(widths):,} columns",
-            "the default settings, VMCCD(n_clusters), which reduce each view and train on a sample",
-        )
+        _check_memory(reducers, len(samples), config)
         views, present = _stack(reducers, aligned, samples)
         informative = informative_views(views, present, correlated)
         used = informative if config.drop_noise and informative.any() else np.ones_like(informative)
         kept = (present & used).any(1)
         samples, views, present = samples[kept], views[kept] * used[:, None], present[kept] & used
+        data = vmccd.make_data(rng, views * _gain(reducers), present, [reducer.width for reducer in reducers.values()])
 
-        witnesses = np.arange(len(samples)) if config.n_neighbors else sample_rows(rng, len(samples), _EVIDENCE_ROWS)
-        neighbors = nearest_in_views(
-            views[witnesses], present[witnesses], config.n_neighbors or vmccd.Config.n_neighbors
-        )
-        evidence = Evidence(_filled(views[witnesses], present[witnesses], neighbors), neighbors)
-        data = vmccd.make_data(rng, views * _gain(reducers), present, widths)
-        readout_seed = rng.integers(2**31)
+        if not config.n_neighbors:
+            judged = sample_rows(rng, len(samples), _EVIDENCE_ROWS)
+            samples, views, present = samples[judged], views[judged], present[judged]
+        n_neighbors = config.n_neighbors or vmccd.Config.n_neighbors
+        wide = nearest_in_views(views, present, _JUDGING_FACTOR * n_neighbors)
+        evidence = Evidence(_filled(views, present, wide[:, :n_neighbors]), wide[:, :n_neighbors])
 
-        def finish(state: vmccd.State) -> Encoder:
-            network = {"params": state.params, "batch_stats": state.batch_stats, "used": used}
+        def read_out(state: vmccd.State, *weights: float) -> tuple[Encoder, np.ndarray]:
+            network = {"params": state.params, "batch_stats": state.batch_stats}
             encoder = Encoder(config, reducers, [], network)
-            return _with_readout(np.random.default_rng(readout_seed), encoder, views[witnesses], present[witnesses])
+            codes = _codes(encoder, views, present)
+            readout = Readout(used, *weights).fit(
+                np.random.default_rng(0), codes, views, present, config.embedding_width
+            )
+            return encoder._replace(learned=network | {"readout": readout._asdict()}), readout(codes, views, present)
 
         def report(epoch: int, state: vmccd.State) -> None:
             if on_epoch:
-                on_epoch(epoch, self._embed(finish(to_host(state)), aligned).embedding)
+                on_epoch(epoch, self._embed(read_out(to_host(state), 1, config.input_weight)[0], aligned).embedding)
 
-        count = self._count(rng, evidence.points, evidence)[0]
-        state, history = vmccd.train(rng, data, neighbors, count, config, Monitor(self.verbose, report))
-        encoder, names = finish(state), dict(zip(reducers, informative.tolist(), strict=True))
-        return Learned(encoder, self._embed(encoder, aligned), history, samples[witnesses], evidence, names)
+        n_heads = _HEADS_FOR_AUTO if self.n_clusters == "auto" else self.n_clusters
+        state, history = vmccd.train(rng, data, evidence.neighbors, n_heads, config, Monitor(self.verbose, report))
+
+        candidates = [read_out(state, 1, config.input_weight)] + [read_out(state, 0, 1) for _ in range(config.fallback)]
+        count, scores = self._count(rng, candidates[0][1], evidence)
+        partitions = [fit_partition(rng, embedding, count, evidence, config) for _, embedding in candidates]
+        best = np.argmax(
+            [
+                neighbor_modularity(partition.probabilities(embedding).argmax(1), wide)
+                for partition, (_, embedding) in zip(partitions, candidates, strict=True)
+            ]
+        )
+        encoder, names = candidates[best][0], dict(zip(reducers, informative.tolist(), strict=True))
+        return Learned(
+            encoder, self._embed(encoder, aligned), partitions[best], scores, history, samples, evidence, names
+        )
 
     def _embed(self, encoder: Encoder, aligned: Aligned) -> Embedded:
-        n_samples, learned = len(aligned.ids), encoder.learned
+        n_samples, readout = len(aligned.ids), Readout(**encoder.learned["readout"])
 
         def blocks() -> Iterator[Embedded]:
             for start in range(0, n_samples, _HOST_ROWS):
                 views, present = _stack(encoder.reducers, aligned, np.arange(start, min(start + _HOST_ROWS, n_samples)))
-                present &= learned["used"]
-                joined = _join(encoder, _codes(encoder, views, present), views, present)
-                yield Embedded(
-                    joined @ learned["axes"] - learned["shift"] if "axes" in learned else joined, present.any(1)
-                )
+                present &= readout.used
+                codes = _codes(encoder, views, present) if readout.needs_codes(present) else views[..., :0]
+                yield Embedded(readout(codes, views, present), present.any(1))
 
         return Embedded(*map(np.concatenate, zip(*blocks(), strict=True)))
+
+    def _adopt(self, model: Model) -> Self:
+        self.uses_codes_ = bool(model.encoder.learned["readout"]["code_weight"])
+        return super()._adopt(model)
+
+
+def _check_memory(reducers: Mapping[str, Reducer], n_samples: int, config: vmccd.Config) -> None:
+    width = max(reducer.width for reducer in reducers.values())
+    require_memory(
+        len(reducers)
+        * (4 * n_samples * (width + config.code_width) + 16 * width * max(config.encoder_widths, default=1)),
+        f"Training on {n_samples:,} samples of up to {width:,} columns",
+        "the default settings, VMCCD(n_clusters), which reduce each view and train on a sample",
+    )
 
 
 def _stack(reducers: Mapping[str, Reducer], aligned: Aligned, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -133,31 +159,3 @@ def _filled(views: np.ndarray, present: np.ndarray, neighbors: np.ndarray) -> np
 def _codes(encoder: Encoder, views: np.ndarray, present: np.ndarray) -> np.ndarray:
     params, batch_stats = encoder.learned["params"], encoder.learned["batch_stats"]
     return vmccd.encode_all(params, batch_stats, views * _gain(encoder.reducers), present, encoder.config)
-
-
-def _join(encoder: Encoder, codes: np.ndarray, views: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Algorithm 1, line 6, and beside it the reduced views, the lacking ones estimated from the codes."""
-    used, weight = encoder.learned["used"], encoder.config.input_weight
-    parts = [codes[:, view] for view in np.flatnonzero(used)]
-    for view in np.flatnonzero(used) if weight else ():
-        lacking = ~present[:, view]
-        parts.append(weight * views[:, view])
-        parts[-1][lacking] = weight * codes[lacking].mean(1) @ encoder.learned["estimate"][view]
-    return np.hstack(parts)
-
-
-def _with_readout(rng: np.random.Generator, encoder: Encoder, views: np.ndarray, present: np.ndarray) -> Encoder:
-    """`encoder` with the linear maps that estimate a lacking view and shorten the joined codes."""
-    codes, config, learned = _codes(encoder, views, present), encoder.config, encoder.learned
-    if config.input_weight:
-        learned["estimate"] = np.zeros((views.shape[1], codes.shape[2], views.shape[2]), np.float32)
-        for view in np.flatnonzero(present.any(0)):
-            having = present[:, view]
-            learned["estimate"][view] = ridge_regression(
-                codes[having].mean(1), views[having, view], having.sum() / 200
-            ).T.reshape(codes.shape[2], -1)
-    if config.embedding_width:
-        joined = _join(encoder, codes, views, present)
-        learned["axes"] = principal_axes(joined, config.embedding_width, rng)[0]
-        learned["shift"] = joined.mean(0) @ learned["axes"]
-    return encoder

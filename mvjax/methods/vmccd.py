@@ -66,6 +66,8 @@ class Config(Checked):
     """Weight of the preprocessed views beside the codes, in the embedding."""
     embedding_width: int | None = option(64, 1)
     """Principal components kept of the joined codes; None keeps the codes as they are."""
+    fallback: bool = True
+    """Cluster the preprocessed views alone where that keeps more neighbours together than the codes do."""
     merge: bool = True
     """Let a cluster have several centres where k-means would cut through it."""
     mixture: bool = True
@@ -96,6 +98,7 @@ PAPER = Config(
     cluster_on="codes",
     input_weight=0.0,
     embedding_width=None,
+    fallback=False,
     merge=False,
     mixture=False,
 )

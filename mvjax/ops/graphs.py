@@ -14,6 +14,7 @@ from mvjax.ops.linalg import group_sums
 
 # Above this share of non-zeros a dense product is faster, and takes at most 20 floats per non-zero.
 _DENSE_SHARE = 0.05
+_VALUES_AT_ONCE = 1 << 25
 
 
 def undirected(adjacency: sp.csr_array) -> sp.csr_array:
@@ -55,8 +56,13 @@ def filter_layers(layers: Sequence[sp.csr_array], features: np.ndarray, order: i
     """`low_pass` for one layer after another. Sparse and dense layers are padded to one size each, to compile once."""
     sizes = np.array([edges.nnz + len(features) for edges in layers])
     is_dense = sizes > _DENSE_SHARE * len(features) ** 2
+    step = 16 * max(1, _VALUES_AT_ONCE // (16 * len(features)))
     for edges, kind in zip(layers, is_dense, strict=True):
-        yield np.asarray(low_pass(propagation_matrix(edges, int(sizes[is_dense == kind].max())), features, order, lazy))
+        matrix, smooth = propagation_matrix(edges, int(sizes[is_dense == kind].max())), np.empty_like(features)
+        for start in range(0, features.shape[1], step):
+            block = slice(start, start + step)
+            smooth[:, block] = low_pass(matrix, features[:, block], order, lazy)
+        yield smooth
 
 
 @partial(jax.jit, static_argnames=("order", "lazy"))

@@ -6,13 +6,14 @@ from mvjax.ops.linalg import row_blocks
 
 
 def nearest_neighbors(queries: np.ndarray, keys: np.ndarray, count: int) -> np.ndarray:
-    """For each row i, the rows j != i with the largest `queries[i] @ keys[j]`."""
+    """For each row i, the rows j != i with the largest `queries[i] @ keys[j]`, largest first."""
     count = min(count, len(keys) - 1)
     found = np.empty((len(keys), count), np.int32)
     for rows in row_blocks(len(keys), len(keys)):
         distance = -queries[rows] @ keys.T
         np.fill_diagonal(distance[:, rows], np.inf)
-        found[rows] = np.argpartition(distance, count - 1)[:, :count]
+        nearest = np.argpartition(distance, count - 1)[:, :count]
+        found[rows] = np.take_along_axis(nearest, np.take_along_axis(distance, nearest, 1).argsort(stable=True), 1)
     return found
 
 

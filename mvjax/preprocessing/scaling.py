@@ -46,13 +46,13 @@ class Scaler(NamedTuple):
         return scaled
 
     def _unit_roots(self, values: Matrix) -> Matrix:
-        rooted = _compact(values).astype(np.float32)
+        rooted = _floats(values)
         stored, columns = (rooted, slice(None)) if isinstance(rooted, np.ndarray) else (rooted.data, rooted.indices)
         if (missing := np.isnan(stored)).any():
             np.copyto(stored, self.center[columns], where=missing)
         np.copysign(np.sqrt(np.abs(stored)), stored, out=stored)
         stored *= self.scale[columns]
-        return normalize(rooted, copy=False)
+        return normalize(rooted, copy=False).astype(np.float32, copy=False)
 
     def _uncentred(self, values: Matrix) -> np.ndarray:
         # In float64, so that a huge offset leaves the differences whole.
@@ -82,12 +82,12 @@ def fit_scaler(rng: np.random.Generator, values: Matrix, kind: str, favor_rare: 
     """With `favor_rare`, counts are weighted by inverse document frequency."""
     n_rows, width = values.shape
     if kind == "counts":
-        magnitudes = abs(_compact(values).astype(np.float32))
+        magnitudes = abs(_floats(values))
         weights = 1 + favor_rare * np.log((1 + n_rows) / (1 + (magnitudes > 0).sum(0)))
         n_missing = (magnitudes != magnitudes).sum(0)
         np.nan_to_num(magnitudes if isinstance(magnitudes, np.ndarray) else magnitudes.data, copy=False)
         means, unused = magnitudes.sum(0) / (n_rows - n_missing).clip(1), np.zeros(0)
-        return Scaler(kind, unused, unused, unused, means.astype(np.float32), weights.astype(np.float32))
+        return Scaler(kind, unused, unused, unused, means, weights.astype(np.float32))
     values = values[sample_rows(rng, n_rows, _QUANTILE_ROWS)]
     blocks = [_fit_columns(dense(values[:, columns]), kind) for columns in row_blocks(width, values.shape[0])]
     low, high, origin, center, spread = np.concatenate(blocks, axis=1)
@@ -117,7 +117,9 @@ def _fit_columns(values: np.ndarray, kind: str) -> np.ndarray:
     return np.stack([low, high, origin, columns.mean().fillna(0), columns.std(ddof=0).fillna(0)])
 
 
-def _compact(values: Matrix) -> Matrix:
-    """Sparse where that makes products faster."""
-    is_thin = isinstance(values, np.ndarray) and np.count_nonzero(values) < values.size / 8
-    return sp.csr_array(values) if is_thin else values
+def _floats(values: Matrix) -> Matrix:
+    """A copy as floats, sparse where that makes products faster."""
+    is_thin = (
+        isinstance(values, np.ndarray) and values.dtype != np.float16 and np.count_nonzero(values) < values.size / 8
+    )
+    return (sp.csr_array(values) if is_thin else values).astype(float if values.dtype == float else np.float32)

@@ -74,7 +74,7 @@ def structural_features(
         add, (weight * _regularized(edges) for weight, edges in zip(weights, layers, strict=True) if weight)
     )
     vectors, values = _communities(rng, matrix, rank)
-    strengths = (values**2 - min(_chance_eigenvalue(matrix), values[-1]) ** 2).clip(0) * (values > 0)
+    strengths = (1 - min(_chance_eigenvalue(matrix), max(values[-1], 0)) / values.clip(1e-6)).clip(0) * (values > 1e-3)
     linked = np.diff(matrix.indptr) > 0
     return (unit_rows(vectors * (strengths + 1e-6) * 1e6) * linked[:, None]).astype(np.float32)
 

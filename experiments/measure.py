@@ -1,0 +1,34 @@
+"""Running a script as a fresh process, for its result, time and memory."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+
+def run_script(script: str, *arguments: object) -> dict[str, Any]:
+    """The JSON on the script's last line, with the whole process's seconds and peak memory. Nothing is cached."""
+    command = [sys.executable, str(Path(__file__).parent / script), *map(str, arguments)]
+    environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{' '.join(command[1:])} failed.")
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    measured = {"process_seconds": time.perf_counter() - start, "peak_gb": usage.ru_maxrss * bytes_per_unit / 1e9}
+    return json.loads(output.splitlines()[-1]) | measured
+
+
+def print_row(*cells: object) -> None:
+    """One row of a Markdown table."""
+    print("|", " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+def print_header(*names: str) -> None:
+    print_row(*names)
+    print("|" + "---|" * len(names))

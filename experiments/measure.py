@@ -24,11 +24,12 @@ def run_script(script: str, *arguments: object) -> dict[str, Any]:
     return json.loads(output.splitlines()[-1]) | measured
 
 
-def print_row(*cells: object) -> None:
-    """One row of a Markdown table."""
-    print("|", " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+def print_row(*cells: object) -> str:
+    """Print one row of a Markdown table, and return it."""
+    line = "| " + " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |\n"
+    print(line, end="", flush=True)
+    return line
 
 
-def print_header(*names: str) -> None:
-    print_row(*names)
-    print("|" + "---|" * len(names))
+def print_header(*names: object) -> str:
+    return print_row(*names) + print_row(*["---"] * len(names))

@@ -60,7 +60,9 @@ def main() -> None:
         for size in args.sizes:
             for method in args.methods:
                 run = run_script("scale.py", "--here", "--cases", case, "--sizes", size, "--methods", method)
-                print_row(case, f"{size:,}", method, run["seconds"], run["peak_gb"], run["ari"], f"{run['last_f1']:.2f}")
+                print_row(
+                    case, f"{size:,}", method, run["seconds"], run["peak_gb"], run["ari"], f"{run['last_f1']:.2f}"
+                )
 
 
 if __name__ == "__main__":

@@ -44,7 +44,11 @@ def rescue_rare(embedding: np.ndarray, start: Partition) -> Partition:
     if (refined := _expectation_maximization(embedding.astype(np.float64), np.eye(count)[labels])) is None:
         return start
     found = overlaps(embedding, (embedding @ refined[0] + refined[1]).argmax(1))
-    return Partition(*refined, start.cluster_of) if found.max() < min(overlap.max() - _CLEAR_GAIN, HALVES_OF_ONE) else start
+    return (
+        Partition(*refined, start.cluster_of)
+        if found.max() < min(overlap.max() - _CLEAR_GAIN, HALVES_OF_ONE)
+        else start
+    )
 
 
 def _expectation_maximization(points: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:

@@ -12,7 +12,7 @@ _MAX_AGREEMENT = 0.9
 def weigh_views(
     rng: np.random.Generator, local: np.ndarray, used: np.ndarray, n_clusters: int, power: float
 ) -> np.ndarray:
-    """Weights for the embeddings `local`, [views, nodes, width], by how well each one's clusters match those of Eq. 4."""
+    """Weights for `local`, [views, nodes, width], by how well each view's clusters match those of Eq. 4."""
     agreement = np.zeros(len(local))
     if used.sum() > 1:
         n_starts = 3 if local[0].size < 100_000 else 1

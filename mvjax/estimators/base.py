@@ -70,7 +70,8 @@ def with_options(config: type) -> Callable[[Subclass], Subclass]:
         estimator.__annotations__ |= {option.name: option.type for option in dataclasses.fields(config)}
         for option in dataclasses.fields(config):
             setattr(estimator, option.name, option.default)
-        return dataclass(kw_only=True, eq=False, repr=False)(estimator)
+        dataclass(kw_only=True, eq=False, repr=False)(estimator)
+        return estimator
 
     return add_options
 
@@ -89,7 +90,8 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     @classmethod
     def paper(cls, n_clusters: int | Literal["auto"] = "auto", **overrides: Any) -> Self:
         """The estimator with the published settings, which keywords override."""
-        return cls(n_clusters, **{"preprocessing": "none"} | dataclasses.asdict(cls.paper_config) | overrides)
+        settings = dataclasses.asdict(cls.paper_config) | {"preprocessing": "none"}
+        return cls(n_clusters, **settings | overrides)
 
     def fit_predict(self, *inputs: Any, **keywords: Any) -> np.ndarray:
         return self.fit(*inputs, **keywords).labels_
@@ -135,6 +137,8 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             delattr(self, name)
         config_type = type(self.paper_config)
         config = config_type(**{option.name: getattr(self, option.name) for option in dataclasses.fields(config_type)})
+        if isinstance(self.n_clusters, Integral) and self.n_clusters > (config.max_samples or self.n_clusters):
+            raise ValueError(f"n_clusters is {self.n_clusters}, so max_samples must be above {config.max_samples}.")
         aligned = align(tables, graphs)
         check_overlap(aligned, graphs)
         self._check_count(aligned)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
@@ -13,6 +12,7 @@ from mvjax.clustering.separation import Evidence
 from mvjax.data import Table
 from mvjax.estimators.base import Clusterer, Embedded, Learned, OnEpoch, fit_partition, with_options
 from mvjax.estimators.model import Encoder, Model, is_named, match_names, match_tables
+from mvjax.estimators.node_features import Structure, given_features, with_structure
 from mvjax.io.objects import as_graphs, as_tables
 from mvjax.methods import lgmgc
 from mvjax.methods.loop import Monitor
@@ -21,10 +21,9 @@ from mvjax.ops.graphs import filter_layers, random_neighbors
 from mvjax.ops.linalg import row_blocks, sample_rows, unit_rows
 from mvjax.ops.neighbors import nearest_neighbors
 from mvjax.preprocessing.align import Aligned, align
-from mvjax.preprocessing.reduction import Reducer
 from mvjax.preprocessing.signal import judge_layers, structural_features
 
-_STRUCTURE_RANK = 32
+_LEAST_RANK = 32
 _NEIGHBOR_DRAWS = 16
 # Filtered features beyond this size are computed again after training, one layer at a time.
 _REMEMBERED_VALUES = 1 << 28
@@ -33,7 +32,7 @@ _LEAST_AUTO_COUNT = 4
 
 @with_options(lgmgc.Config)
 class LGMGC(Clusterer):
-    """Cluster nodes that have one or more graphs, and perhaps features. Further keywords are those of `lgmgc.Config`."""
+    """Cluster the nodes of one or more graphs, with or without features. Further keywords: `lgmgc.Config`."""
 
     paper_config = lgmgc.PAPER
 
@@ -64,71 +63,75 @@ class LGMGC(Clusterer):
     def _learn(
         self, rng: np.random.Generator, aligned: Aligned, config: lgmgc.Config, on_epoch: OnEpoch | None
     ) -> Learned:
-        layers, n_nodes = list(aligned.layers.values()), len(aligned.ids)
-        weights = _given_weights(self.view_weights, list(aligned.layers))
-        _check_memory(aligned, config, raw=self.preprocessing == "none")
-        rank = max(config.n_components // max(len(aligned.views), 1), min(config.n_components, 32))
-        reducers, correlated = self._fit_reducers(rng, aligned, rank, whiten=False)
-        features = _features(reducers, aligned)
+        encoder, features, informative = self._prepare(rng, aligned, config)
+        config, weights, layers = encoder.config, encoder.learned["weights"], list(aligned.layers.values())
+        candidates = np.flatnonzero(~_blank_nodes(encoder, aligned))
+        if len(candidates) < 2:
+            raise ValueError(f"Fewer than 2 nodes have features or edges that count, in {aligned.sources()}.")
+        nodes = candidates[sample_rows(rng, len(candidates), config.max_samples)]
+        takes_all = len(nodes) == len(candidates)
+        rows, linked = _with_neighbors(rng, layers, nodes, _NEIGHBOR_DRAWS if takes_all else 1)
 
-        informative, unexplained = judge_layers(rng, layers, features, any(r.indicators for r in reducers.values()))
-        if self.view_weights is None and config.drop_noise and informative.any():
-            weights = informative / informative.sum(dtype=np.float32)
-        elif config.drop_noise and reducers and not informative.any():
-            config = dataclasses.replace(config, order=0, edge_share=0.0)
-        learned: dict[str, Any] = {}
-        if not reducers or (config.drop_noise and (unexplained * weights).any()):
-            rank = max(_STRUCTURE_RANK, 0 if self.n_clusters == "auto" else self.n_clusters + 8)
-            learned["structure"] = structural_features(rng, layers, weights, rank)
-            learned["node_ids"] = list(aligned.ids.astype(str)) if aligned.has_ids else None
-            features = np.hstack([features / 2, learned["structure"]])
-
-        nodes = sample_rows(rng, n_nodes, config.max_samples)
-        rows, linked = _with_neighbors(rng, layers, nodes)
         filtered = np.zeros((len(layers), len(rows), features.shape[1]), np.float32)
-        remember, remembered = len(nodes) == n_nodes or len(layers) * features.size <= _REMEMBERED_VALUES, []
-        for view, smooth in _filtered(layers, features, weights, config):
-            remembered += [(view, smooth)] * remember
+        remember, remembered = len(layers) * features.size <= _REMEMBERED_VALUES, []
+        for view, smooth in _filtered(encoder, aligned, features):
             filtered[view] = _scaled(smooth[rows], config)
+            remembered += [(view, smooth)] * remember
         params = lgmgc.starting_params(rng, filtered, weights, config)
         start = lgmgc.fuse(weights, lgmgc.encode(params, filtered[:, : len(nodes)]))
         evidence = Evidence(start, nearest_neighbors(unit_rows(start), unit_rows(start), config.n_neighbors))
 
         def finish(state: lgmgc.State) -> tuple[Encoder, Embedded]:
-            encoder = Encoder(
-                config, reducers, list(aligned.layers), learned | {"params": state.params, "weights": state.weights}
-            )
-            smooth = (
-                remembered if remember else _filtered(layers, features, state.weights, config)
-            )
-            return encoder, _fused(encoder, aligned, smooth)
+            trained = encoder._replace(learned=encoder.learned | {"params": state.params, "weights": state.weights})
+            return trained, _fused(trained, aligned, remembered or _filtered(trained, aligned, features))
 
         def report(epoch: int, state: lgmgc.State) -> None:
             if on_epoch:
                 on_epoch(epoch, finish(to_host(state))[1].embedding)
 
-        among = layers if len(nodes) == n_nodes else [edges[nodes][:, nodes] for edges in layers]
-        around = lgmgc.Neighborhoods(among, evidence.neighbors, linked)
         count = None
         if self.view_weights is None and np.count_nonzero(weights) > 1:
             # Any layer that splits in two would match a provisional count of 2, and take all the weight.
             count = max(self._count(rng, start, evidence)[0], _LEAST_AUTO_COUNT * (self.n_clusters == "auto"))
-        state, history = lgmgc.train(
-            rng, params, weights, filtered, around, count, config, Monitor(self.verbose, report)
-        )
-        helps = [flag or bool((informative & ~unexplained).any()) for flag in correlated]
-        names = dict(zip([*reducers, *aligned.layers], [*helps, *informative.tolist()], strict=True))
-        encoder, embedded = finish(state)
+        around = lgmgc.Neighborhoods(nodes, layers, evidence.neighbors, linked)
+        monitor = Monitor(self.verbose, report)
+        state, history = lgmgc.train(rng, params, weights, filtered, around, count, config, monitor)
+
+        trained, embedded = finish(state)
         count, scores = self._count(rng, embedded.embedding[nodes], evidence)
         partition = fit_partition(rng, embedded.embedding[nodes], count, evidence, config)
-        return Learned(encoder, embedded, partition, scores, history, nodes, evidence, names)
+        return Learned(trained, embedded, partition, scores, history, nodes, evidence, informative)
+
+    def _prepare(
+        self, rng: np.random.Generator, aligned: Aligned, config: lgmgc.Config
+    ) -> tuple[Encoder, np.ndarray, dict[str, bool]]:
+        """The untrained encoder with its starting weights, the features to filter, and which inputs are informative."""
+        layers, weights = list(aligned.layers.values()), _given_weights(self.view_weights, list(aligned.layers))
+        _check_memory(aligned, config, raw=self.preprocessing == "none")
+        rank = max(config.n_components // max(len(aligned.views), 1), min(config.n_components, _LEAST_RANK))
+        reducers, correlated = self._fit_reducers(rng, aligned, rank, whiten=False)
+        features = given_features(reducers, aligned)
+
+        has_categories = any(reducer.indicators for reducer in reducers.values())
+        informative, unexplained = judge_layers(rng, layers, features, has_categories)
+        if config.drop_noise and self.view_weights is None and informative.any():
+            weights = informative / informative.sum(dtype=np.float32)
+        elif config.drop_noise and reducers and not informative.any():
+            config = dataclasses.replace(config, order=0, edge_share=0.0)
+        learned: dict[str, Any] = {"weights": weights}
+        if not reducers or (config.drop_noise and (unexplained * weights).any()):
+            rank = max(_LEAST_RANK, 0 if self.n_clusters == "auto" else self.n_clusters + 8)
+            ids = list(aligned.ids.astype(str)) if aligned.has_ids else None
+            learned["structure"] = Structure(structural_features(rng, layers, weights, rank), ids)._asdict()
+
+        helps = [flag or bool((informative & ~unexplained).any()) for flag in correlated]
+        names = dict(zip([*reducers, *aligned.layers], [*helps, *informative.tolist()], strict=True))
+        encoder = Encoder(config, reducers, list(aligned.layers), learned)
+        return encoder, with_structure(features, aligned, learned), names
 
     def _embed(self, encoder: Encoder, aligned: Aligned) -> Embedded:
-        features = _features(encoder.reducers, aligned)
-        if "structure" in encoder.learned:
-            features = np.hstack([features / 2, _known_structure(encoder, aligned)])
-        layers = [aligned.layers[name] for name in encoder.layer_names]
-        return _fused(encoder, aligned, _filtered(layers, features, encoder.learned["weights"], encoder.config))
+        features = with_structure(given_features(encoder.reducers, aligned), aligned, encoder.learned)
+        return _fused(encoder, aligned, _filtered(encoder, aligned, features))
 
 
 def _feature_tables(features: Any) -> dict[str, Table]:
@@ -156,46 +159,30 @@ def _check_memory(aligned: Aligned, config: lgmgc.Config, raw: bool) -> None:
     )
 
 
-def _features(reducers: Mapping[str, Reducer], aligned: Aligned) -> np.ndarray:
-    nodes = np.arange(len(aligned.ids))
-    tables = [reducer(aligned.views[name], nodes) for name, reducer in reducers.items()]
-    return tables[0] if len(tables) == 1 else np.hstack([np.zeros((len(nodes), 0), np.float32), *tables])
-
-
-def _known_structure(encoder: Encoder, aligned: Aligned) -> np.ndarray:
-    """The structural features of the fitted nodes, and zeros for new ones, which the filter then fills in."""
-    structure, ids = encoder.learned["structure"], encoder.learned["node_ids"]
-    if aligned.has_ids:
-        rows = pd.Index(ids or range(len(structure))).astype(str).get_indexer(aligned.ids.astype(str))
-    else:
-        rows = np.where(aligned.ids < len(structure), aligned.ids, -1)
-    if (rows < 0).all() or (not aligned.has_ids and len(rows) < len(structure)):
-        raise ValueError(
-            f"This model knows nodes by their place in the fitted graph, so the graphs must hold its {len(structure)} "
-            "nodes: under the same ids, or before the new ones."
-        )
-    return structure[rows] * (rows >= 0)[:, None]
-
-
 def _with_neighbors(
-    rng: np.random.Generator, layers: list[sp.csr_array], nodes: np.ndarray
+    rng: np.random.Generator, layers: list[sp.csr_array], nodes: np.ndarray, n_draws: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """`nodes` followed by the graph neighbours drawn for them, and those draws as positions in that list."""
-    n_nodes = layers[0].shape[0]
-    sources = np.repeat(nodes[:, None], _NEIGHBOR_DRAWS if len(nodes) == n_nodes else 1, axis=1)
-    drawn = np.stack([random_neighbors(edges, sources, rng) for edges in layers])
+    drawn = np.stack([random_neighbors(edges, np.repeat(nodes[:, None], n_draws, axis=1), rng) for edges in layers])
     rows = np.concatenate([nodes, np.setdiff1d(drawn[drawn >= 0], nodes)])
-    position = np.full(n_nodes + 1, -1)
+    position = np.full(layers[0].shape[0] + 1, -1)
     position[rows] = np.arange(len(rows))
     return rows, position[drawn]
 
 
-def _filtered(
-    layers: list[sp.csr_array], features: np.ndarray, weights: np.ndarray, config: lgmgc.Config
-) -> Iterator[tuple[int, np.ndarray]]:
-    used = np.flatnonzero(weights)
-    smooth = filter_layers([layers[view] for view in used], features, config.order, lazy=config.encoder == "filter")
-    return zip(used, smooth, strict=True)
+def _used_layers(encoder: Encoder, aligned: Aligned) -> dict[int, sp.csr_array]:
+    weights = encoder.learned["weights"]
+    return {view: aligned.layers[name] for view, name in enumerate(encoder.layer_names) if weights[view]}
+
+
+def _blank_nodes(encoder: Encoder, aligned: Aligned) -> np.ndarray:
+    return aligned.blank_nodes(_used_layers(encoder, aligned).values())
+
+
+def _filtered(encoder: Encoder, aligned: Aligned, features: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    layers, config = _used_layers(encoder, aligned), encoder.config
+    smooth = filter_layers(list(layers.values()), features, config.order, lazy=config.encoder == "filter")
+    return zip(layers, smooth, strict=True)
 
 
 def _scaled(smooth: np.ndarray, config: lgmgc.Config) -> np.ndarray:
@@ -213,5 +200,5 @@ def _fused(encoder: Encoder, aligned: Aligned, filtered: Iterable[tuple[int, np.
             fused[rows] += weight * lgmgc.encode(own, _scaled(smooth[rows], config)[None])[0]
             total[rows] += weight
     fused /= total.clip(1e-12)
-    informed = (total[:, 0] > 0) & ~aligned.blank_nodes()
+    informed = (total[:, 0] > 0) & ~_blank_nodes(encoder, aligned)
     return Embedded(fused if config.unit_rows else unit_rows(fused), informed)

@@ -25,6 +25,8 @@ _EVIDENCE_ROWS = 10_000
 _HEADS_FOR_AUTO = 16
 # Embeddings are compared on more neighbours than training saw, since the codes may have memorised those.
 _JUDGING_FACTOR = 3
+# And the codes must win by this many samples' worth of neighbours, which matters only in small data.
+_MEMORISED_SAMPLES = 5
 
 
 @with_options(vmccd.Config)
@@ -72,11 +74,11 @@ class VMCCD(Clusterer):
         wide = nearest_in_views(views, present, _JUDGING_FACTOR * n_neighbors)
         evidence = Evidence(_filled(views, present, wide[:, :n_neighbors]), wide[:, :n_neighbors])
 
-        def read_out(state: vmccd.State, *weights: float) -> tuple[Encoder, np.ndarray]:
+        def read_out(state: vmccd.State, code_weight: float, input_weight: float) -> tuple[Encoder, np.ndarray]:
             network = {"params": state.params, "batch_stats": state.batch_stats}
             encoder = Encoder(config, reducers, [], network)
             codes = _codes(encoder, views, present)
-            readout = Readout(used, *weights).fit(
+            readout = Readout(used, code_weight, input_weight).fit(
                 np.random.default_rng(0), codes, views, present, config.embedding_width
             )
             return encoder._replace(learned=network | {"readout": readout._asdict()}), readout(codes, views, present)
@@ -91,12 +93,11 @@ class VMCCD(Clusterer):
         candidates = [read_out(state, 1, config.input_weight)] + [read_out(state, 0, 1) for _ in range(config.fallback)]
         count, scores = self._count(rng, candidates[0][1], evidence)
         partitions = [fit_partition(rng, embedding, count, evidence, config) for _, embedding in candidates]
-        best = np.argmax(
-            [
-                neighbor_modularity(partition.probabilities(embedding).argmax(1), wide)
-                for partition, (_, embedding) in zip(partitions, candidates, strict=True)
-            ]
-        )
+        kept_together = [
+            neighbor_modularity(partition.probabilities(embedding).argmax(1), wide)
+            for partition, (_, embedding) in zip(partitions, candidates, strict=True)
+        ]
+        best = -1 if kept_together[0] - kept_together[-1] < _MEMORISED_SAMPLES / len(wide) else 0
         encoder, names = candidates[best][0], dict(zip(reducers, informative.tolist(), strict=True))
         return Learned(
             encoder, self._embed(encoder, aligned), partitions[best], scores, history, samples, evidence, names
@@ -110,7 +111,7 @@ class VMCCD(Clusterer):
                 views, present = _stack(encoder.reducers, aligned, np.arange(start, min(start + _HOST_ROWS, n_samples)))
                 present &= readout.used
                 codes = _codes(encoder, views, present) if readout.needs_codes(present) else views[..., :0]
-                yield Embedded(readout(codes, views, present), present.any(1))
+                yield Embedded(readout(codes, views, present), present.sum(1) > 0)
 
         return Embedded(*map(np.concatenate, zip(*blocks(), strict=True)))
 

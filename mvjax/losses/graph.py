@@ -51,4 +51,9 @@ def _symmetric_gram(z: jax.Array) -> jax.Array:
     return z @ z.T
 
 
-_symmetric_gram.defvjp(lambda z: (z @ z.T, z), lambda z, cotangent: ((cotangent + cotangent.T) @ z,))
+def _symmetric_gram_gradient(z: jax.Array, cotangent: jax.Array) -> tuple[jax.Array]:
+    # The branch makes XLA store the cotangent; fused, it would compute it a second time, column by column.
+    return (jax.lax.cond(jnp.isnan(z[0, 0]), lambda c: c, lambda c: c + c.T, cotangent) @ z,)
+
+
+_symmetric_gram.defvjp(lambda z: (_symmetric_gram(z), z), _symmetric_gram_gradient)

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from mvjax import losses
 from mvjax.clustering.view_weights import weigh_views
-from mvjax.methods.loop import SILENT, History, Adam, Monitor, run_epochs
+from mvjax.methods.loop import SILENT, Adam, History, Monitor, run_epochs
 from mvjax.methods.options import Checked, option
 from mvjax.ops.devices import PRECISION, replicate, to_host
 from mvjax.ops.linalg import principal_axes, sample_rows
@@ -90,8 +90,9 @@ PAPER = Config(
 class Neighborhoods(NamedTuple):
     """What ties the training nodes together. They are the first rows of the filtered features."""
 
+    nodes: np.ndarray
+    """Their numbers in the graphs."""
     layers: Sequence[sp.csr_array]
-    """The edges among them."""
     nearest: np.ndarray
     """[nodes, K]: their nearest neighbours at the start."""
     linked: np.ndarray
@@ -151,7 +152,7 @@ def encode(params: Any, filtered: Any) -> Any:
 
 def fuse(weights: Any, local: Any) -> Any:
     """Eq. 7."""
-    return (weights[:, None, None] * local).sum(0)
+    return (weights @ local.reshape(len(weights), -1)).reshape(local.shape[1:])
 
 
 def loss(params: Any, state: State, filtered: jax.Array, batch: Batch, config: Config) -> tuple[jax.Array, Any]:
@@ -207,11 +208,13 @@ def train(
     n_columns = n_nodes if config.n_anchors is None else min(config.n_columns, n_nodes)
     n_anchors = min(config.n_anchors or n_nodes, n_nodes)
     pool_size = max(_POOL_FACTOR * n_columns, n_anchors)
-    whole = _dense_targets(around.layers, np.arange(n_nodes)) if n_nodes <= pool_size else None
+    whole = _dense_targets(around.layers, around.nodes) if n_nodes <= pool_size else None
 
     def batches(_: int, state: State) -> Iterator[Batch]:
         weights, pool = to_host(state.weights), sample_rows(rng, n_nodes, pool_size).astype(np.int32)
-        targets = np.tensordot(weights, _dense_targets(around.layers, pool) if whole is None else whole, 1)
+        targets = np.tensordot(
+            weights, _dense_targets(around.layers, around.nodes[pool]) if whole is None else whole, 1
+        )
         for _ in range(config.steps_per_epoch):
             rows, columns = sample_rows(rng, len(pool), n_anchors), sample_rows(rng, len(pool), n_columns)
             partners = _partners(rng, pool[rows], weights, around, config) if config.positives == "fixed" else None

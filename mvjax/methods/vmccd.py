@@ -12,7 +12,7 @@ import numpy as np
 import optax
 
 from mvjax import losses
-from mvjax.methods.loop import SILENT, History, Adam, Monitor, run_epochs
+from mvjax.methods.loop import SILENT, Adam, History, Monitor, run_epochs
 from mvjax.methods.options import Checked, option
 from mvjax.nn import VIEW_AXIS, Outputs, ViewModel, initial_variables
 from mvjax.nn.layers import TOKENS
@@ -128,7 +128,7 @@ class State(NamedTuple):
 
 
 def make_data(rng: np.random.Generator, views: np.ndarray, present: np.ndarray, widths: Sequence[int]) -> Data:
-    """Each sample must have a view. Empty rows pad them to a round number, so that other data can reuse a compiled step."""
+    """Each sample must have a view. Empty rows round their number up, so that other data reuses the compiled step."""
     n_samples, _, width = views.shape
     more_rows = (0, -n_samples % max(_BLOCK_ROWS, 1 << n_samples.bit_length() >> 2))
     views = np.pad(views, (more_rows, (0, 0), (0, 0)))

@@ -15,9 +15,9 @@ _VALUES_PER_BLOCK = 1 << 21
 _EXACT_WIDTH = 400
 
 
-def one_thread() -> AbstractContextManager:
+def few_threads(count: int = 1) -> AbstractContextManager:
     """For many small products in a row: thread pools of NumPy, SciPy and OpenMP would wait on one another."""
-    return _thread_pools().limit(limits=1)
+    return _thread_pools().limit(limits={"blas": 1, "openmp": count})
 
 
 @cache
@@ -58,13 +58,13 @@ def principal_axes(x: Matrix, rank: int, rng: np.random.Generator) -> tuple[np.n
     if x.shape[1] > max(_EXACT_WIDTH, rank + 1):
         # One spare axis, for the mean.
         size = min(rank + 1, x.shape[0])
-        with one_thread():
+        with few_threads():
             basis = randomized_svd(x, size, n_iter=4, power_iteration_normalizer="LU", random_state=draw_seed(rng))[2].T
         x = x @ basis
     mean = x.mean(0, dtype=np.float64).astype(x.dtype)
     centred = (dense(x[rows]) - mean for rows in row_blocks(*x.shape))
     covariance = sum((block.T @ block).astype(np.float64) for block in centred) / x.shape[0]
-    with one_thread():
+    with few_threads():
         variances, axes = np.linalg.eigh(covariance)
     rank = int(np.clip((variances > 1e-6 * variances[-1]).sum(), 1, rank))
     axes = axes[:, ::-1][:, :rank].astype(np.float32)

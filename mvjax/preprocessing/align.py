@@ -1,7 +1,7 @@
 """Matching the samples of tables and graphs by id, and refusing input that cannot be clustered."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,9 +33,9 @@ class Aligned(NamedTuple):
     def sources(self) -> str:
         return ", ".join(self.descriptions)
 
-    def blank_nodes(self) -> np.ndarray:
-        """Which nodes have no edges, and no features but zeros and gaps."""
-        blank = ~np.any([np.diff(edges.indptr) for edges in self.layers.values()], axis=0)
+    def blank_nodes(self, layers: Iterable[sp.csr_array]) -> np.ndarray:
+        """Which nodes have no edges in `layers`, and no features but zeros and gaps."""
+        blank = ~np.any([np.diff(edges.indptr) for edges in layers], axis=0)
         for table, row_of in self.views.values():
             suspects = np.flatnonzero(blank & (row_of >= 0))
             blank[suspects] = (abs(table.values[row_of[suspects]].astype(np.float32)) > 0).sum(1) == 0
@@ -101,7 +101,7 @@ def count_distinct(aligned: Aligned, enough: int) -> int:
     """The number of different samples, counted up to `enough`."""
     seen = set()
     for sample in range(len(aligned.ids)):
-        rows = [
+        rows: list[Any] = [
             view.table.values[[row]] if (row := view.row_of[sample]) >= 0 else [] for view in aligned.views.values()
         ]
         links = [edges.indices[edges.indptr[sample] : edges.indptr[sample + 1]] for edges in aligned.layers.values()]

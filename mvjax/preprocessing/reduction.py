@@ -72,7 +72,8 @@ def fit_reducer(
 ) -> tuple[Reducer, bool]:
     """The reducer, and whether the columns vary together by more than chance.
 
-    Without `whiten`, rare counts are weighted up. With it, strong components are damped, those at the noise floor fade, and rows get similar lengths.
+    Without `whiten`, rare counts are weighted up. With it, strong components are damped,
+    those at the noise floor fade, and rows get similar lengths.
     """
     table, rows = view.table, view.row_of[view.row_of >= 0]
 
@@ -83,8 +84,9 @@ def fit_reducer(
     columns = None if table.columns is None else list(table.columns.astype(str))
     indicators = [name for name, flag in zip(columns or [], _flags(table), strict=False) if flag]
     values = sample(kind or "counts")
-    if kind is None and (kind := choose_kind(values, bool(indicators))) != "counts" and sp.issparse(values):
-        values = sample(kind)
+    if kind is None:
+        kind = choose_kind(values, bool(indicators))
+        values = sample(kind) if kind != "counts" and sp.issparse(values) else values
     scaler = fit_scaler(rng, values, kind, favor_rare=not whiten)
     if kind == "none":
         shift = np.zeros(values.shape[1], np.float32)

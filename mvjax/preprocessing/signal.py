@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import lobpcg
 
 from mvjax.ops.graphs import normalized
-from mvjax.ops.linalg import one_thread, principal_axes, sample_rows, unit_rows
+from mvjax.ops.linalg import few_threads, principal_axes, sample_rows, unit_rows
 
 _COMPARED_AXES = 8
 _EDGE_AXES = 32
@@ -24,7 +24,7 @@ _TWO_HUMPS = 1.6
 
 
 def informative_views(views: np.ndarray, present: np.ndarray, correlated: Sequence[bool]) -> np.ndarray:
-    """For [samples, views, components]: whether a view's columns vary together, it has two humps, or agrees with another."""
+    """Whether each view of [samples, views, components] is `correlated`, has two humps, or agrees with another."""
     leading = views[:, :, :_COMPARED_AXES].astype(np.float64)
     counts = present.sum(0).clip(1)[:, None]
     leading = (leading - leading.sum(0) / counts) * present[..., None]
@@ -69,7 +69,7 @@ def judge_layers(
 def structural_features(
     rng: np.random.Generator, layers: Sequence[sp.csr_array], weights: np.ndarray, rank: int
 ) -> np.ndarray:
-    """Features for nodes that have none: the leading eigenvectors of the mean layer, weighted by how they beat chance."""
+    """Features for nodes that have none: the mean layer's leading eigenvectors, by how far they beat chance."""
     matrix = reduce(
         add, (weight * _regularized(edges) for weight, edges in zip(weights, layers, strict=True) if weight)
     )
@@ -103,7 +103,7 @@ def _communities(rng: np.random.Generator, matrix: sp.csr_array, rank: int) -> t
     """Leading eigenvectors and eigenvalues, largest first."""
     start = rng.standard_normal((matrix.shape[0], min(rank, matrix.shape[0])), np.float32)
     # It warns of small graphs, which it solves exactly, and of eigenvectors in the noise, which need not converge.
-    with warnings.catch_warnings(action="ignore"), one_thread():
+    with warnings.catch_warnings(action="ignore"), few_threads():
         values, vectors = lobpcg(matrix, start, tol=1e-3, maxiter=25)
     order = np.argsort(-values)
     return vectors[:, order], values[order]

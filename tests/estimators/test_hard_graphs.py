@@ -7,10 +7,10 @@ import pytest
 import scipy.sparse as sp
 from jax.experimental.sparse import BCOO
 from sklearn.cluster import KMeans
-from tests.planted import ari, blobs, classes, layer, layers, nmi
 
 import mvjax
 from mvjax import LGMGC
+from tests.planted import ari, blobs, classes, layer, layers, nmi
 
 TRUTH = classes(400, 4)
 FEATURES = blobs(TRUTH, 32, 3.0)
@@ -31,7 +31,7 @@ def without(edges, nodes):
 def test_a_bit_that_only_one_layer_shows_is_kept(place, with_features):
     graphs = layers(TRUTH % 2, degree=20)
     graphs.insert(place, layer(TRUTH // 2, 20, seed=5))
-    assert ari(TRUTH, fit(blobs(TRUTH, 32, 2.5) if with_features else None, graphs).labels_) > 0.9
+    assert ari(TRUTH, fit(blobs(TRUTH, 32, 2.0) if with_features else None, graphs).labels_) > 0.9
 
 
 @pytest.mark.parametrize("features", [FEATURES, None], ids=["features", "none"])
@@ -111,7 +111,9 @@ FORMS = {
     "booleans": lambda a: a.astype(bool).tolil(),
     "BCOO": lambda a: BCOO.from_scipy_sparse(a),
     "NetworkX": nx.from_scipy_sparse_array,
-    "repeated edges": lambda a: nx.MultiGraph(nx.compose(nx.empty_graph(400, nx.MultiGraph), nx.MultiGraph(list(zip(*a.nonzero(), strict=True))))),
+    "repeated edges": lambda a: nx.MultiGraph(
+        nx.compose(nx.empty_graph(400, nx.MultiGraph), nx.MultiGraph(list(zip(*a.nonzero(), strict=True))))
+    ),
 }
 
 
@@ -162,7 +164,10 @@ def test_equal_nodes_get_equal_labels():
 @pytest.mark.parametrize("with_ids", [True, False])
 def test_new_nodes_with_edges_in_one_of_five_layers(with_features, with_ids, tmp_path):
     truth, ids = classes(450, 4), np.array([f"n{i}" for i in range(450)])
-    graphs = [edges if index == 2 else without(edges, range(400, 450)) for index, edges in enumerate(layers(truth, 5, inside=0.9))]
+    graphs = [
+        edges if index == 2 else without(edges, range(400, 450))
+        for index, edges in enumerate(layers(truth, 5, inside=0.9))
+    ]
     features = blobs(truth, 32, 1.5)
 
     def inputs(nodes):

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from tests.planted import ari, blobs, classes, nmi, views
 
 import mvjax
 from mvjax import VMCCD
+from tests.planted import ari, blobs, classes, nmi, views
 
 TRUTH = classes(300, 4)
 
@@ -72,7 +72,9 @@ def test_no_structure_gives_labels_called_weak(widths):
 def test_one_stretched_cloud_is_called_weak():
     rng = np.random.default_rng(0)
     shared = rng.standard_normal((300, 4))
-    assert fit([shared @ rng.standard_normal((4, width)) + rng.standard_normal((300, width)) for width in (20, 30)]).weak_
+    assert fit(
+        [shared @ rng.standard_normal((4, width)) + rng.standard_normal((300, width)) for width in (20, 30)]
+    ).weak_
 
 
 def test_clear_structure_is_not_called_weak():

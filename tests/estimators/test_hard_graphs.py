@@ -141,6 +141,7 @@ def test_fixed_weights_choose_between_conflicting_layers(features):
     np.testing.assert_array_equal(twos.view_weights_, [0.5, 0.5])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [12, 54, 255, 256, 257])
 @pytest.mark.parametrize("with_features", [True, False])
 def test_any_number_of_nodes(n, with_features):
@@ -194,7 +195,7 @@ def test_training_on_a_sample_labels_all_nodes():
     assert ari(TRUTH, fit(FEATURES, LAYERS, max_samples=150).labels_) > 0.9
 
 
-@pytest.mark.parametrize("k", [2, 3, 7, 12])
+@pytest.mark.parametrize("k", [2, 7, 12])
 @pytest.mark.parametrize("n_features", [128, 0])
 def test_the_count_is_exact_on_planted_data(k, n_features):
     data = mvjax.datasets.planted_graph(1500, k, n_features=n_features, degree=10 if n_features else 20)

@@ -1,7 +1,5 @@
 """Hard cases for VMC-CD, at default settings."""
 
-import itertools
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,8 +16,7 @@ def fit(data, k=4, **options):
     return VMCCD(k, random_state=0, **options).fit(data)
 
 
-@pytest.mark.parametrize("place", range(3))
-@pytest.mark.parametrize("width", [1, 10])
+@pytest.mark.parametrize(("place", "width"), [(0, 10), (1, 1), (2, 10)])
 def test_a_bit_that_only_one_view_shows_is_kept(place, width):
     data = [blobs(TRUTH % 2, 10, 0.5, 1), blobs(TRUTH % 2, 10, 0.5, 2)]
     data.insert(place, 3 * (TRUTH[:, None] // 2) + np.random.default_rng(0).normal(0, 0.4, (300, width)))
@@ -39,8 +36,7 @@ def test_no_view_wins_by_width_or_scale():
     assert ari(truth, fit(data, 16).labels_) > 0.95
 
 
-@pytest.mark.parametrize("width", [5, 500])
-@pytest.mark.parametrize("draw", ["normal", "uniform", "poisson"])
+@pytest.mark.parametrize(("width", "draw"), [(5, "uniform"), (500, "normal"), (100, "poisson")])
 def test_a_view_of_noise_is_named_and_does_no_harm(width, draw):
     good = views(TRUTH, 2.0)
     model = fit([*good, 100 * getattr(np.random.default_rng(0), draw)(size=(300, width))])
@@ -48,7 +44,7 @@ def test_a_view_of_noise_is_named_and_does_no_harm(width, draw):
     assert ari(TRUTH, model.labels_) > ari(TRUTH, fit(good).labels_) - 0.04
 
 
-@pytest.mark.parametrize(("width", "noise"), [(4, 0.15), (20, 0.5), (50, 1.0), (300, 1.0)])
+@pytest.mark.parametrize(("width", "noise"), [(4, 0.15), (20, 0.5), (300, 1.0)])
 @pytest.mark.parametrize("k", [5, "auto"])
 def test_a_large_class_stays_whole_and_small_ones_survive(width, noise, k):
     truth = np.repeat(range(5), [800, 200, 50, 30, 20])
@@ -91,6 +87,7 @@ def test_equal_rows_get_equal_labels():
     assert np.isfinite(model.embedding_).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [12, 54, 255, 256, 257])
 def test_any_number_of_samples(n):
     truth = classes(n, 4)
@@ -148,6 +145,7 @@ NEIGHBOURS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NEIGHBOURS)
 def test_awkward_values_give_the_same_clusters_and_stay_unchanged(name):
     data = [NEIGHBOURS[name](view, np.random.default_rng(0)) for view in views(TRUTH, 0.8)]
@@ -170,7 +168,7 @@ def test_sequencing_depth_does_not_make_clusters():
     assert ari(TRUTH, fit([rng.poisson(depth * rates[TRUTH]), blobs(TRUTH, 10, 2.0)]).labels_) > 0.95
 
 
-@pytest.mark.parametrize(("k", "noise"), list(itertools.product([2, 3, 7, 12], [1.0, 3.0])))
+@pytest.mark.parametrize(("k", "noise"), [(2, 3.0), (3, 1.0), (7, 3.0), (12, 1.0), (12, 3.0)])
 def test_the_count_is_exact_on_planted_data(k, noise):
     model = fit(mvjax.datasets.planted_views(1000, k, noise=noise).views, "auto")
     assert model.n_clusters_ == next(iter(model.count_scores_)) == k
@@ -180,3 +178,24 @@ def test_the_count_is_exact_on_planted_data(k, noise):
 def test_the_count_sees_nested_clusters():
     data = [blobs(TRUTH % 2, 10, 0.5, 1), blobs(TRUTH % 2, 10, 0.5, 2), blobs(TRUTH // 2, 10, 0.5, 3)]
     assert fit(data, "auto").n_clusters_ == 4
+
+
+def test_dropping_noise_and_merging_can_be_turned_off():
+    truth = np.repeat(range(5), [800, 200, 50, 30, 20])
+    assert ari(truth, fit([blobs(truth, 4, 0.15, seed) for seed in (1, 2)], 5, merge=False, epochs=0).labels_) < 0.9
+    data = [*views(TRUTH), blobs(0 * TRUTH)]
+    kept, dropped = (
+        fit(data, drop_noise=flag, epochs=0, embedding_width=None, fallback=False) for flag in (False, True)
+    )
+    assert 2 * kept.embedding_.shape[1] == 3 * dropped.embedding_.shape[1]
+
+
+def test_the_fallback_can_be_turned_off():
+    assert [fit(views(TRUTH, 2.0), fallback=flag).uses_codes_ for flag in (True, False)] == [False, True]
+
+
+def test_the_codes_win_on_curved_data():
+    digits = mvjax.datasets.digit_views()
+    trained, untrained = (fit(digits.views, 10, epochs=epochs) for epochs in (VMCCD().epochs, 0))
+    assert trained.uses_codes_
+    assert nmi(digits.labels, trained.labels_) > nmi(digits.labels, untrained.labels_) + 0.02

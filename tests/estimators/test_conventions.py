@@ -1,0 +1,139 @@
+import dataclasses
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mvjax import LGMGC, VMCCD
+from tests.estimators.conftest import Problem
+from tests.planted import ari
+
+
+def test_fitted_attributes(problem, fitted):
+    np.testing.assert_array_equal(fitted.labels_, problem.truth)
+    assert fitted.sample_ids_[7] == "sample7"
+    assert fitted.view_names_ == list(problem.keywords.get("graphs", problem.x))
+    assert fitted.n_clusters_ == 3
+    assert {len(values) for values in fitted.history_.values()} == {fitted.epochs}
+    assert fitted.history_["total"][-1] < fitted.history_["total"][0]
+    assert min(fitted.view_agreement_.values()) > 0.1
+
+
+def test_the_training_samples_get_their_results_back(problem, fitted):
+    copy = pickle.loads(pickle.dumps(fitted))
+    probabilities = copy.predict_proba(problem.x, **problem.keywords)
+    np.testing.assert_array_equal(copy.predict(problem.x, **problem.keywords), fitted.labels_)
+    np.testing.assert_allclose(copy.transform(problem.x, **problem.keywords), fitted.embedding_, atol=1e-5)
+    np.testing.assert_allclose(probabilities.max(1), fitted.confidence_, atol=1e-4)
+    np.testing.assert_allclose(probabilities.sum(1), 1)
+
+
+def test_a_seed_fixes_the_result_and_another_changes_it(problem, fitted):
+    again = clone(fitted)
+    with pytest.raises(NotFittedError):
+        again.predict(problem.x, **problem.keywords)
+    np.testing.assert_array_equal(problem.fit(again).embedding_, fitted.embedding_)
+    assert not np.array_equal(problem.fit(random_state=1).history_["total"], fitted.history_["total"])
+
+
+def test_the_paper_settings_cluster_and_take_keywords(problem):
+    model = problem.method.paper(3, random_state=0, epochs=15)
+    assert (model.epochs, model.preprocessing, problem.method.paper().epochs) == (15, "none", 200)
+    assert ari(problem.truth, problem.fit(model).labels_) > 0.9
+
+
+def test_on_epoch_sees_every_epoch(problem):
+    seen = {}
+    model = problem.method(3, random_state=0).fit(problem.x, **problem.keywords, on_epoch=seen.__setitem__)
+    assert list(seen) == list(range(1, model.epochs + 1))
+    assert len(seen[1]) == 180
+
+
+# Their effect shows on other data, in the tests named.
+TESTED_ELSEWHERE = {
+    "drop_noise": "test_dropping_noise_and_merging_can_be_turned_off",
+    "merge": "test_dropping_noise_and_merging_can_be_turned_off",
+    "fallback": "test_the_fallback_can_be_turned_off",
+}
+OTHER_VALUES = {
+    "n_components": 5,
+    "max_samples": 100,
+    "encoder": "gcn",
+    "start": "random",
+    "positives": "current",
+    "n_anchors": 30,
+    "n_columns": 30,
+    "cluster_on": "codes",
+    "encoder_widths": (8, 8),
+    "decoder_widths": (8,),
+    "embedding_width": 4,
+    "preprocessing": "centered",
+}
+QUICK = {"epochs": 2, "steps_per_epoch": 2}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("method", "name"),
+    [
+        (method, name)
+        for method in (LGMGC, VMCCD)
+        for name in ("preprocessing", *dataclasses.asdict(method.paper_config))
+        if name not in TESTED_ELSEWHERE
+    ],
+)
+def test_each_option_changes_something(method, name):
+    base = QUICK | ({"fallback": False} if method is VMCCD else {})
+    value = getattr(method(**base), name)
+    other = OTHER_VALUES.get(name) or (not value if isinstance(value, bool) else 2 * value)
+    old, new = (Problem(method).fit(**options) for options in (base, base | {name: other}))
+    assert not np.array_equal(old.embedding_, new.embedding_) or not np.array_equal(old.confidence_, new.confidence_)
+
+
+class SplitColumns(ClusterMixin, TransformerMixin, BaseEstimator):
+    """Gives an mvjax estimator the single table that scikit-learn's checks pass."""
+
+    def __init__(self, graph=False, n_clusters=2, random_state=0):
+        self.graph, self.n_clusters, self.random_state = graph, n_clusters, random_state
+
+    def _call(self, method, x, reset=False):
+        x = validate_data(self, x, reset=reset, accept_sparse="csr", ensure_all_finite=False, dtype=float)
+        if self.graph:
+            return method(x, graphs=[np.zeros((x.shape[0],) * 2)])
+        return method([x[:, : (x.shape[1] + 1) // 2], x[:, x.shape[1] // 2 :]])
+
+    def fit(self, x, y=None):
+        model = (LGMGC if self.graph else VMCCD)(self.n_clusters, random_state=self.random_state, epochs=0)
+        self.model_ = self._call(model.fit, x, reset=True)
+        self.labels_ = model.labels_
+        return self
+
+    def predict(self, x):
+        check_is_fitted(self)
+        return self._call(self.model_.predict, x)
+
+    def transform(self, x):
+        check_is_fitted(self)
+        return self._call(self.model_.transform, x)
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = []  # The embedding is always float32.
+        return tags
+
+
+FLOAT32 = "it allows 1e-7 between batches, which is below the precision of a float32 embedding"
+
+
+@pytest.mark.slow
+@parametrize_with_checks(
+    [SplitColumns(), SplitColumns(graph=True)],
+    expected_failed_checks=lambda _: {"check_methods_subset_invariance": FLOAT32},
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)

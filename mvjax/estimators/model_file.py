@@ -64,7 +64,10 @@ def read_model(path: str | os.PathLike[str], estimators: Mapping[str, Any]) -> A
         }
         config = type(estimator.paper_config)(**stored["config"])
         encoder = Encoder(config, reducers, stored["layer_names"], stored["learned"])
-        return estimator(**stored["settings"])._adopt(Model(encoder, Partition(**stored["partition"])))
+        settings = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in stored["settings"].items()
+        }
+        return estimator(**settings)._adopt(Model(encoder, Partition(**stored["partition"])))
     except (LookupError, TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: its description does not make a model ({error!r}).") from error
 

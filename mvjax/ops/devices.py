@@ -27,7 +27,12 @@ def split_rows(tree: Any, axis: int = 0) -> Any:
 
 def to_host(tree: Any) -> Any:
     """Whole NumPy arrays, in every process."""
-    return multihost_utils.process_allgather(tree, tiled=True)
+
+    def fetch(x: Any) -> np.ndarray:
+        is_split = isinstance(x, jax.Array) and not (x.is_fully_addressable or x.is_fully_replicated)
+        return multihost_utils.process_allgather(x, tiled=True) if is_split else np.array(x)
+
+    return jax.tree.map(fetch, tree)
 
 
 def shared_seed(seed: int) -> int:

@@ -127,13 +127,7 @@ class SplitColumns(ClusterMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-FLOAT32 = "it allows 1e-7 between batches, which is below the precision of a float32 embedding"
-
-
 @pytest.mark.slow
-@parametrize_with_checks(
-    [SplitColumns(), SplitColumns(graph=True)],
-    expected_failed_checks=lambda _: {"check_methods_subset_invariance": FLOAT32},
-)
+@parametrize_with_checks([SplitColumns(), SplitColumns(graph=True)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -41,7 +41,7 @@ STEPS = {
 
 def test_the_sampled_loss_is_the_exact_one_when_it_samples_everything():
     config = dataclasses.replace(lgmgc.PAPER, width=8)
-    state, filtered, batch = graph_step(config)
+    state, filtered, batch = jax.device_put(graph_step(config))
     rows, columns = np.random.default_rng(0).permuted([np.arange(N)] * 2, axis=1)
     sampled = lgmgc.Batch(rows, columns, None, batch.targets[rows][:, columns])
     exact = lgmgc.Batch(None, None, None, batch.targets)

@@ -40,7 +40,7 @@ def test_the_rule_for_edges():
 
 
 def test_modularity_matches_networkx():
-    edges = undirected(layer(TRUTH) * np.random.default_rng(0).random((200, 200)).astype(np.float32)).tocsr()
+    edges = undirected(sp.csr_array(layer(TRUTH) * np.random.default_rng(0).random((200, 200))))
     expected = nx.community.modularity(nx.Graph(edges), [set(np.flatnonzero(k == TRUTH).tolist()) for k in range(3)])
     assert modularity(edges, TRUTH) == pytest.approx(expected, abs=1e-6)
 

@@ -64,18 +64,17 @@ class Scaler(NamedTuple):
 
 
 def choose_kind(values: Matrix, has_categories: bool) -> str:
-    if has_categories:
-        return "scaled"
     stored = values if isinstance(values, np.ndarray) else values.data
+    # In a narrow table each column has its own meaning, and scaling the rows would mix them.
+    is_wide = values.shape[1] >= _COUNT_COLUMNS and not has_categories
     n_missing = np.isnan(stored).sum()
-    if np.count_nonzero(stored) - n_missing < (np.prod(values.shape, dtype=float) - n_missing) / 2:
+    if is_wide and np.count_nonzero(stored) - n_missing < (np.prod(values.shape, dtype=float) - n_missing) / 2:
         return "counts"
-    if (stored < 0).any():
+    if has_categories or (stored < 0).any():
         return "scaled"
     # Many columns of whole numbers, some of them small, are read counts: their row sums show depth, not kind.
-    is_whole = not (stored > np.floor(stored, dtype=np.float64)).any()
-    is_counts = is_whole and values.shape[1] >= _COUNT_COLUMNS and np.nanmin(stored) <= np.nanmax(stored) / 20
-    return "counts" if is_counts else "positive"
+    is_whole = is_wide and not (stored > np.floor(stored, dtype=np.float64)).any()
+    return "counts" if is_whole and np.nanmin(stored) <= np.nanmax(stored) / 20 else "positive"
 
 
 def fit_scaler(rng: np.random.Generator, values: Matrix, kind: str, favor_rare: bool) -> Scaler:

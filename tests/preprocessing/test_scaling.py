@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from mvjax.data import Table
+from mvjax.preprocessing.align import View
+from mvjax.preprocessing.reduction import fit_reducer
+from mvjax.preprocessing.scaling import KINDS, choose_kind
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (RNG.poisson(0.2, (50, 80)), "counts"),
+        (RNG.poisson(RNG.exponential(200, 80), (50, 80)), "counts"),
+        (RNG.poisson(200, (50, 80)) + 10**6, "positive"),
+        (np.c_[RNG.random((50, 8)) < 0.1, RNG.integers(20, 80, 50)], "positive"),
+        (RNG.exponential(size=(50, 80)), "positive"),
+        (RNG.normal(size=(50, 80)), "scaled"),
+    ],
+)
+def test_the_kind_follows_the_values_and_not_their_storage(values, kind):
+    assert choose_kind(values, False) == choose_kind(sp.csr_array(values), False) == kind
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_sparse_and_dense_tables_give_the_same_distances(kind):
+    values, rows = RNG.poisson(0.4, (60, 55)).astype(float), np.arange(60)
+    values[3, 4] = np.nan
+    views = [View(Table(stored), rows) for stored in (values, sp.csr_array(values))]
+    dense, sparse = (fit_reducer(np.random.default_rng(0), view, kind, 64, True)[0](view, rows) for view in views)
+    np.testing.assert_allclose(dense @ dense.T, sparse @ sparse.T, atol=1e-3)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 from sklearn.utils.extmath import row_norms
 
@@ -11,6 +12,7 @@ from mvjax.clustering.separation import CLEAN_LEAK, Evidence, merges, stand_apar
 
 # Merged centres replace plain k-means only if they cut this many times fewer neighbour links.
 _MERGE_GAIN = 2.5
+_TEMPERING_ROWS = 2000
 
 
 class Partition(NamedTuple):
@@ -31,6 +33,21 @@ class Partition(NamedTuple):
         starts = np.searchsorted(self.cluster_of[order], range(self.n_clusters))
         scores = np.maximum.reduceat(embedding @ self.weights[:, order] + self.offsets[order], starts, axis=1)
         return softmax(scores * np.reshape(informed, (-1, 1)), axis=1)
+
+    def tempered(self, embedding: np.ndarray, neighbors: np.ndarray) -> "Partition":
+        """The same labels, with probabilities softened until they best predict the labels of the `neighbors`."""
+        labels = self.probabilities(embedding).argmax(1)
+        rows = slice(None, None, 1 + len(labels) // _TEMPERING_ROWS)
+
+        def softened(log_temperature: float) -> Partition:
+            factor = np.exp(-log_temperature)
+            return self._replace(weights=factor * self.weights, offsets=factor * self.offsets)
+
+        def surprise(log_temperature: float) -> float:
+            probabilities = softened(log_temperature).probabilities(embedding[rows])
+            return -np.log(np.take_along_axis(probabilities, labels[neighbors[rows]], axis=1) + 1e-12).mean()
+
+        return softened(minimize_scalar(surprise, bounds=(0, 5), options={"xatol": 0.05}).x)
 
     def largest_first(self, labels: np.ndarray) -> "Partition":
         sizes = np.bincount(labels, minlength=self.n_clusters)

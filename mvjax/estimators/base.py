@@ -150,6 +150,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         if informed.sum() > len(learned.trained_on) and config.merge:
             more = embedding[np.flatnonzero(informed)[sample_rows(rng, informed.sum(), _REFINING_ROWS)]]
             partition = rescue_rare(more, as_mixture(more, partition) if config.mixture else partition)
+        partition = partition.tempered(embedding[learned.trained_on], learned.evidence.neighbors)
         partition = partition.largest_first(_decide(partition, learned.embedded)[0][informed])
 
         self._adopt(Model(learned.encoder, partition))

@@ -90,7 +90,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     @classmethod
     def paper(cls, n_clusters: int | Literal["auto"] = "auto", **overrides: Any) -> Self:
         """The estimator with the published settings, which keywords override."""
-        settings = dataclasses.asdict(cls.paper_config) | {"preprocessing": "none"}
+        settings: dict[str, Any] = dataclasses.asdict(cls.paper_config) | {"preprocessing": "none"}
         return cls(n_clusters, **settings | overrides)
 
     def fit_predict(self, *inputs: Any, **keywords: Any) -> np.ndarray:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.numpy
 
 from mvjax import VMCCD, load
 from mvjax.report.folder import RESULTS
@@ -49,7 +50,8 @@ def test_without_k_the_count_is_chosen_and_the_runners_up_shown(mvjax, samples):
 @pytest.mark.parametrize("option", ["--seed 1", "--preprocess rna=centered"])
 def test_an_option_changes_the_fit(mvjax, samples, table_results, option):
     mvjax.succeeds(f"{CLUSTER} {option}")
-    assert mvjax.files()["embedding.npy"] != mvjax.files(table_results)["embedding.npy"]
+    new, old = (safetensors.numpy.load(mvjax.files(out)["model.safetensors"]) for out in ("mvjax-out", table_results))
+    assert not np.array_equal(new["learned/params/encoder/out/kernel"], old["learned/params/encoder/out/kernel"])
     assert mvjax.summary()["settings"] != mvjax.summary(table_results)["settings"]
 
 

@@ -88,6 +88,8 @@ QUICK = {"epochs": 2, "steps_per_epoch": 2}
 )
 def test_each_option_changes_something(method, name):
     base = QUICK | ({"fallback": False} if method is VMCCD else {})
+    if name.startswith("weight_"):
+        base["n_clusters"] = 6  # At the true count both layers agree fully, and any rule weighs them alike.
     value = getattr(method(**base), name)
     other = OTHER_VALUES.get(name) or (not value if isinstance(value, bool) else 2 * value)
     old, new = (Problem(method).fit(**options) for options in (base, base | {name: other}))

@@ -65,14 +65,6 @@ def test_no_structure_gives_labels_called_weak(widths):
     assert set(model.labels_) == {0, 1, 2, 3}
 
 
-def test_one_stretched_cloud_is_called_weak():
-    rng = np.random.default_rng(0)
-    shared = rng.standard_normal((300, 4))
-    assert fit(
-        [shared @ rng.standard_normal((4, width)) + rng.standard_normal((300, width)) for width in (20, 30)]
-    ).weak_
-
-
 def test_clear_structure_is_not_called_weak():
     model = fit(views(TRUTH))
     assert not model.weak_

@@ -2,6 +2,8 @@
 
 import argparse
 import ast
+import atexit
+import gc
 import json
 import time
 from collections.abc import Mapping, Sequence
@@ -27,6 +29,8 @@ def main(description: str | None, datasets: Sequence[str], studies: Mapping[str,
     args = parser.parse_args()
     if args.seeds < 1:
         parser.error("--seeds must be at least 1")
+    gc.set_threshold(100_000)  # As the command does, which saves a second.
+    atexit.register(gc.freeze)
     options = dict(map(_option, args.set))
     try:
         for name in args.dataset:

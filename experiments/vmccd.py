@@ -17,7 +17,6 @@ ADDITIONS: dict[str, dict[str, Any]] = {
     "no gate": {"gate_width": 0},
     "no instance contrast": {"instance_weight": 0},
     "no neighbours": {"n_neighbors": 0},
-    "no refresh": {"refresh": False},
     "no input noise": {"noise": 0},
     "codes alone": {"input_weight": 0, "fallback": False},
     "no merging": {"merge": False},

@@ -1,9 +1,15 @@
 """The `mvjax` command. Each command imports its work when it runs, so that `--help` answers at once."""
 
+import atexit
+import gc
+
 from mvjax.cli.commands import app
 
 __all__ = ["app", "main"]
 
 
 def main() -> None:
+    # The garbage collector would spend a second on JAX's objects, half of it at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="mvjax")

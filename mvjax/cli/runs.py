@@ -4,7 +4,7 @@ import platform
 import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +18,7 @@ from mvjax import datasets, metrics, report
 from mvjax.cli import runtime, terminal
 from mvjax.data import union_of_ids
 from mvjax.estimators import LGMGC, VMCCD, load
+from mvjax.estimators.model import name_tables
 from mvjax.io import Inputs, ReadOptions, as_graphs, as_tables, read_inputs
 
 Estimator: TypeAlias = LGMGC | VMCCD
@@ -77,6 +78,7 @@ def predict(path: Path, files: Files, run: Run) -> None:
     if isinstance(model, VMCCD) and files.graphs:
         raise ValueError(f"{path} is a VMC-CD model, which takes tables and no --graph.")
     inputs = files.read({view: columns for view, columns in model.columns_.items() if columns is not None})
+    inputs = replace(inputs, tables=name_tables(inputs.tables, model.model_.encoder))
     views = _understand(inputs, run)
     found = _apply(model.assign, model, inputs)
     run.lap("predict")

@@ -9,6 +9,7 @@ from sklearn.utils.extmath import row_norms
 
 from mvjax.clustering.kmeans import WardTree, best_kmeans, kmeans
 from mvjax.clustering.separation import CLEAN_LEAK, Evidence, merges, stand_apart, worst_leak
+from mvjax.ops.linalg import row_blocks
 
 # Merged centres replace plain k-means only if they cut this many times fewer neighbour links.
 _MERGE_GAIN = 2.5
@@ -49,9 +50,18 @@ class Partition(NamedTuple):
 
         return softened(minimize_scalar(surprise, bounds=(0, 5), options={"xatol": 0.05}).x)
 
-    def largest_first(self, labels: np.ndarray) -> "Partition":
-        sizes = np.bincount(labels, minlength=self.n_clusters)
-        return self._replace(cluster_of=np.argsort(np.argsort(-sizes, stable=True))[self.cluster_of])
+    def decide(self, embedding: np.ndarray, informed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The label of each sample and its probability."""
+        labels, confidence = np.empty(len(embedding), int), np.empty(len(embedding))
+        for rows in row_blocks(len(embedding), len(self.offsets) + embedding.shape[1]):
+            probabilities = self.probabilities(embedding[rows], informed[rows])
+            labels[rows], confidence[rows] = probabilities.argmax(1), probabilities.max(1)
+        return labels, confidence
+
+    def largest_first(self, labels: np.ndarray, informed: np.ndarray) -> tuple["Partition", np.ndarray]:
+        """The partition and its `labels`, renumbered by size. Samples that are not `informed` stay in cluster 0."""
+        rank = np.argsort(np.argsort(-np.bincount(labels[informed], minlength=self.n_clusters), stable=True))
+        return self._replace(cluster_of=rank[self.cluster_of]), rank[labels] * informed
 
 
 def find_centres(

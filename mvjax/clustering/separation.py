@@ -70,15 +70,15 @@ def overlaps(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.sqrt(spread + spread.T) / cdist(centres, centres, "sqeuclidean").clip(1e-12)
 
 
-def are_distinct(labels: np.ndarray, evidence: Evidence) -> bool:
-    """Whether the density dips between the typical cluster and the nearest other."""
-    labels = np.unique(labels, return_inverse=True)[1]
-    return bool(labels.any() and np.median(overlaps(evidence.points, labels).max(1)) < HALVES_OF_ONE)
-
-
 def neighbor_modularity(labels: np.ndarray, neighbors: np.ndarray) -> float:
     """The share of neighbours that lie in a sample's own cluster, beyond chance."""
     return float((labels[neighbors] == labels[:, None]).mean() - ((np.bincount(labels) / len(labels)) ** 2).sum())
+
+
+def kept_together(labels: np.ndarray, neighbors: np.ndarray) -> float:
+    """The share of a cluster's neighbours that lie within it, averaged over clusters, so that small ones count too."""
+    shares = group_means((labels[neighbors] == labels[:, None]).mean(1, keepdims=True), labels)
+    return float(shares.mean())
 
 
 def explained_share(points: np.ndarray, labels: np.ndarray) -> float:

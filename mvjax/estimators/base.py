@@ -1,7 +1,6 @@
 """What the estimators share: checking, choosing the count, clustering the embedding, and saving."""
 
 import dataclasses
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -16,21 +15,17 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from mvjax.clustering.count import score_counts
-from mvjax.clustering.mixture import as_mixture, rescue_rare
-from mvjax.clustering.partition import Partition, find_centres, nearest_centre
-from mvjax.clustering.separation import Evidence, are_distinct, explained_share
+from mvjax.clustering.partition import Partition
+from mvjax.clustering.separation import Evidence, explained_share
+from mvjax.clustering.stages import refine_partition
+from mvjax.clustering.strength import are_distinct
 from mvjax.data import Graph, Table
 from mvjax.estimators.model import Encoder, Model
 from mvjax.estimators.model_file import write_model
 from mvjax.methods.loop import History
 from mvjax.ops.devices import shared_seed
 from mvjax.ops.graphs import modularity
-from mvjax.ops.linalg import row_blocks, sample_rows
 from mvjax.preprocessing.align import Aligned, align, check_overlap, count_distinct
-from mvjax.preprocessing.reduction import Reducer, fit_reducer
-from mvjax.preprocessing.scaling import KINDS
-
-_REFINING_ROWS = 100_000
 
 OnEpoch = Callable[[int, np.ndarray], None]
 Subclass = TypeVar("Subclass", bound=type)
@@ -83,7 +78,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     n_clusters: int | Literal["auto"] = field(default="auto", kw_only=False)
     random_state: int | np.random.RandomState | None = None
     preprocessing: str | Mapping[str, str] | None = None
-    """One of `KINDS`, or one per view by name. The rest are chosen from the data."""
+    """A kind of preprocessing, or one per view by name. The rest are chosen from the data."""
     verbose: bool = False
     """Show a progress bar on a terminal."""
 
@@ -102,7 +97,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def assign(self, *inputs: Any, **keywords: Any) -> Assignment:
         """Ids, labels, confidence and embedding of old or new samples. Arguments are as for `fit`."""
         aligned, embedded = self._embed_new(*inputs, **keywords)
-        return Assignment(aligned.ids.to_numpy(), *_decide(self.model_.partition, embedded), embedded.embedding)
+        return Assignment(aligned.ids.to_numpy(), *self.model_.partition.decide(*embedded), embedded.embedding)
 
     def predict(self, *inputs: Any, **keywords: Any) -> np.ndarray:
         return self.assign(*inputs, **keywords).labels
@@ -135,30 +130,27 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def _fit(self, tables: Mapping[str, Table], graphs: Mapping[str, Graph], on_epoch: OnEpoch | None) -> Self:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        config_type = type(self.paper_config)
-        config = config_type(**{option.name: getattr(self, option.name) for option in dataclasses.fields(config_type)})
-        if isinstance(self.n_clusters, Integral) and self.n_clusters > (config.max_samples or self.n_clusters):
-            raise ValueError(f"n_clusters is {self.n_clusters}, so max_samples must be above {config.max_samples}.")
-        aligned = align(tables, graphs)
+        config, aligned = self._config(), align(tables, graphs)
         check_overlap(aligned, graphs)
-        self._check_count(aligned)
+        self._check_count(aligned, config.max_samples)
         rng = np.random.default_rng(shared_seed(check_random_state(self.random_state).randint(2**31)))
 
         learned = self._learn(rng, aligned, config, on_epoch)
-        embedding, informed = learned.embedded
-        partition, self.count_scores_ = learned.partition, learned.count_scores
-        if informed.sum() > len(learned.trained_on) and config.merge:
-            more = embedding[np.flatnonzero(informed)[sample_rows(rng, informed.sum(), _REFINING_ROWS)]]
-            partition = rescue_rare(more, as_mixture(more, partition) if config.mixture else partition)
+        (embedding, informed), partition = learned.embedded, learned.partition
+        if informed.sum() > len(learned.trained_on):
+            partition = refine_partition(rng, embedding, np.flatnonzero(informed), partition, config)
         partition = partition.tempered(embedding[learned.trained_on], learned.evidence.neighbors)
-        partition = partition.largest_first(_decide(partition, learned.embedded)[0][informed])
+        labels, self.confidence_ = partition.decide(embedding, informed)
+        partition, self.labels_ = partition.largest_first(labels, informed)
 
-        self._adopt(Model(learned.encoder, partition))
-        self.labels_, self.confidence_ = _decide(partition, learned.embedded)
-        self.embedding_, self.sample_ids_, self.history_ = embedding, aligned.ids.to_numpy(copy=True), learned.history
-        self.n_uninformed_ = int((~informed).sum())
-        self._diagnose(aligned, learned)
-        return self
+        self.embedding_, self.sample_ids_ = embedding, aligned.ids.to_numpy(copy=True)
+        self.history_, self.count_scores_ = learned.history, learned.count_scores
+        self._diagnose(rng, aligned, learned)
+        return self._adopt(Model(learned.encoder, partition))
+
+    def _config(self) -> Any:
+        options = {option.name: getattr(self, option.name) for option in dataclasses.fields(self.paper_config)}
+        return type(self.paper_config)(**options)
 
     def _adopt(self, model: Model) -> Self:
         reducers = model.encoder.reducers
@@ -168,15 +160,16 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         self.columns_ = {name: reducer.columns for name, reducer in reducers.items()}
         return self
 
-    def _diagnose(self, aligned: Aligned, learned: Learned) -> None:
+    def _diagnose(self, rng: np.random.Generator, aligned: Aligned, learned: Learned) -> None:
         self.view_agreement_ = {name: modularity(edges, self.labels_) for name, edges in aligned.layers.items()}
         for name, view in aligned.views.items():
             samples = learned.trained_on[view.row_of[learned.trained_on] >= 0]
             reduced = learned.encoder.reducers[name](view, samples)
             self.view_agreement_[name] = explained_share(reduced, self.labels_[samples])
+        self.n_uninformed_ = int((~learned.embedded.informed).sum())
         self.uninformative_views_ = [name for name, informative in learned.informative.items() if not informative]
-        clear = are_distinct(self.labels_[learned.trained_on], learned.evidence)
-        self.weak_ = not (clear and any(learned.informative.values()))
+        has_signal = any(learned.informative.values())
+        self.weak_ = not (has_signal and are_distinct(rng, learned.evidence.points, self.labels_[learned.trained_on]))
 
     def _embed_new(self, *inputs: Any, **keywords: Any) -> tuple[Aligned, Embedded]:
         check_is_fitted(self)
@@ -191,46 +184,13 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         scores = score_counts(rng, embedding, evidence)
         return next(iter(scores)), scores
 
-    def _check_count(self, aligned: Aligned) -> None:
+    def _check_count(self, aligned: Aligned, max_samples: int | None) -> None:
         if self.n_clusters != "auto" and not (isinstance(self.n_clusters, Integral) and self.n_clusters >= 1):
             raise ValueError(f'n_clusters must be "auto" or a whole number of at least 1, got {self.n_clusters!r}.')
         if len(aligned.ids) < 2:
             raise ValueError("Clustering needs at least 2 samples, got 1 sample.")
         needed = 2 if self.n_clusters == "auto" else self.n_clusters
+        if max_samples and needed > max_samples:
+            raise ValueError(f"n_clusters is {needed}, so max_samples must be above {max_samples}.")
         if (found := count_distinct(aligned, needed)) < needed:
             raise ValueError(f"Cannot make {needed} clusters of {found} distinct sample(s) in {aligned.sources()}.")
-
-    def _fit_reducers(
-        self, rng: np.random.Generator, aligned: Aligned, rank: int, whiten: bool
-    ) -> tuple[dict[str, Reducer], list[bool]]:
-        """A reducer for each table, and whether its columns vary together."""
-        chosen = self.preprocessing
-        kinds = dict(chosen) if isinstance(chosen, Mapping) else dict.fromkeys(aligned.views, chosen)
-        for name, kind in kinds.items():
-            if name not in aligned.views:
-                raise ValueError(f"preprocessing names the view {name!r}, but the views are {list(aligned.views)}.")
-            if kind not in (None, *KINDS):
-                raise ValueError(f"The preprocessing of view {name!r} must be one of {list(KINDS)}, got {kind!r}.")
-        fits = {name: fit_reducer(rng, view, kinds.get(name), rank, whiten) for name, view in aligned.views.items()}
-        for name, (reducer, _) in fits.items():
-            kind = reducer.scaler.kind
-            logging.getLogger("mvjax").info("%s: preprocessed as %s (%s)", name, kind, KINDS[kind])
-        return {name: fit[0] for name, fit in fits.items()}, [fit[1] for fit in fits.values()]
-
-
-def fit_partition(
-    rng: np.random.Generator, embedding: np.ndarray, count: int, evidence: Evidence, config: Any
-) -> Partition:
-    """The last line of either algorithm: k-means, with the additions that `config` asks for."""
-    partition = nearest_centre(embedding, *find_centres(rng, embedding, count, evidence if config.merge else None))
-    return as_mixture(embedding, partition) if config.mixture else partition
-
-
-def _decide(partition: Partition, embedded: Embedded) -> tuple[np.ndarray, np.ndarray]:
-    """The label of each sample and its probability."""
-    embedding, informed = embedded
-    labels, confidence = np.empty(len(embedding), int), np.empty(len(embedding))
-    for rows in row_blocks(len(embedding), len(partition.offsets) + embedding.shape[1]):
-        probabilities = partition.probabilities(embedding[rows], informed[rows])
-        labels[rows], confidence[rows] = probabilities.argmax(1), probabilities.max(1)
-    return labels, confidence

@@ -9,10 +9,11 @@ import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
 from mvjax.clustering.separation import Evidence
+from mvjax.clustering.stages import fit_partition
 from mvjax.data import Table
-from mvjax.estimators.base import Clusterer, Embedded, Learned, OnEpoch, fit_partition, with_options
+from mvjax.estimators.base import Clusterer, Embedded, Learned, OnEpoch, with_options
 from mvjax.estimators.model import Encoder, Model, is_named, match_names, match_tables
-from mvjax.estimators.node_features import Structure, given_features, with_structure
+from mvjax.estimators.node_features import Structure, fingerprints, given_features, with_structure
 from mvjax.io.objects import as_graphs, as_tables
 from mvjax.methods import lgmgc
 from mvjax.methods.loop import Monitor
@@ -21,6 +22,7 @@ from mvjax.ops.graphs import filter_layers, random_neighbors
 from mvjax.ops.linalg import row_blocks, sample_rows, unit_rows
 from mvjax.ops.neighbors import nearest_neighbors
 from mvjax.preprocessing.align import Aligned, align
+from mvjax.preprocessing.reduction import fit_reducers
 from mvjax.preprocessing.signal import judge_layers, structural_features
 
 _LEAST_RANK = 32
@@ -75,7 +77,7 @@ class LGMGC(Clusterer):
         filtered = np.zeros((len(layers), len(rows), features.shape[1]), np.float32)
         remember, remembered = len(layers) * features.size <= _REMEMBERED_VALUES, []
         for view, smooth in _filtered(encoder, aligned, features):
-            filtered[view] = _scaled(smooth[rows], config)
+            filtered[view] = unit_rows(smooth[rows]) if config.unit_rows else smooth[rows]
             remembered += [(view, smooth)] * remember
         params = lgmgc.starting_params(rng, filtered, weights, config)
         start = lgmgc.fuse(weights, lgmgc.encode(params, filtered[:, : len(nodes)]))
@@ -109,7 +111,7 @@ class LGMGC(Clusterer):
         layers, weights = list(aligned.layers.values()), _given_weights(self.view_weights, list(aligned.layers))
         _check_memory(aligned, config, raw=self.preprocessing == "none")
         rank = max(config.n_components // max(len(aligned.views), 1), min(config.n_components, _LEAST_RANK))
-        reducers, correlated = self._fit_reducers(rng, aligned, rank, whiten=False)
+        reducers, correlated = fit_reducers(rng, aligned.views, self.preprocessing, rank, whiten=False)
         features = given_features(reducers, aligned)
 
         has_categories = any(reducer.indicators for reducer in reducers.values())
@@ -121,8 +123,8 @@ class LGMGC(Clusterer):
         learned: dict[str, Any] = {"weights": weights}
         if not reducers or (config.drop_noise and (unexplained * weights).any()):
             rank = max(_LEAST_RANK, 0 if self.n_clusters == "auto" else self.n_clusters + 8)
-            ids = list(aligned.ids.astype(str)) if aligned.has_ids else None
-            learned["structure"] = Structure(structural_features(rng, layers, weights, rank), ids)._asdict()
+            nodes = fingerprints(aligned.ids) if aligned.has_ids else None
+            learned["structure"] = Structure(structural_features(rng, layers, weights, rank), nodes)._asdict()
 
         helps = [flag or bool((informative & ~unexplained).any()) for flag in correlated]
         names = dict(zip([*reducers, *aligned.layers], [*helps, *informative.tolist()], strict=True))
@@ -185,19 +187,14 @@ def _filtered(encoder: Encoder, aligned: Aligned, features: np.ndarray) -> Itera
     return zip(layers, smooth, strict=True)
 
 
-def _scaled(smooth: np.ndarray, config: lgmgc.Config) -> np.ndarray:
-    return unit_rows(smooth) if config.unit_rows else smooth
-
-
 def _fused(encoder: Encoder, aligned: Aligned, filtered: Iterable[tuple[int, np.ndarray]]) -> Embedded:
     """Eq. 7 for all nodes, each over the layers that bring it any signal."""
     config, params, weights = encoder.config, encoder.learned["params"], encoder.learned["weights"]
     fused, total = np.zeros((len(aligned.ids), config.width), np.float32), np.zeros((len(aligned.ids), 1), np.float32)
     for view, smooth in filtered:
-        own = {"kernels": [kernel[[view]] for kernel in params["kernels"]], "bias": params["bias"][[view]]}
         for rows in row_blocks(*smooth.shape):
             weight = weights[view] * (row_norms(smooth[rows]) > 0)[:, None]
-            fused[rows] += weight * lgmgc.encode(own, _scaled(smooth[rows], config)[None])[0]
+            fused[rows] += weight * lgmgc.encode_all(params, view, smooth[rows], config)
             total[rows] += weight
     fused /= total.clip(1e-12)
     informed = (total[:, 0] > 0) & ~_blank_nodes(encoder, aligned)

@@ -28,14 +28,19 @@ class Model(NamedTuple):
 
 def match_tables(given: Mapping[str, Table], encoder: Encoder, by_order: bool) -> dict[str, Table]:
     """New tables under the fitted names and with the fitted columns. Some may be lacking."""
+    named = name_tables(given, encoder, by_order)
+    return {name: encoder.reducers[name].match(name, table) for name, table in named.items()}
+
+
+def name_tables(given: Mapping[str, Table], encoder: Encoder, by_order: bool = False) -> dict[str, Table]:
+    """New tables under the fitted names. One of an unknown name is recognised by its columns."""
     renamed = dict(given)
     for name, table in given.items():
         columns = None if table.columns is None else set(table.columns.astype(str))
         alike = [fitted for fitted, reducer in encoder.reducers.items() if set(reducer.columns or ()) == columns]
         if name not in encoder.reducers and len(alike) == 1 and alike[0] not in renamed and not by_order:
             renamed = {alike[0] if key == name else key: value for key, value in renamed.items()}
-    named = match_names(renamed, list(encoder.reducers), by_order)
-    return {name: encoder.reducers[name].match(name, table) for name, table in named.items()}
+    return match_names(renamed, list(encoder.reducers), by_order)
 
 
 def match_names(given: Mapping[str, Part], fitted: Sequence[str], by_order: bool) -> dict[str, Part]:

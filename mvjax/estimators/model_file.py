@@ -15,11 +15,10 @@ import safetensors
 import safetensors.numpy
 
 from mvjax.clustering.partition import Partition
+from mvjax.estimators.migrations import FORMAT_VERSION, migrate
 from mvjax.estimators.model import Encoder, Model
 from mvjax.preprocessing.reduction import Reducer
 from mvjax.preprocessing.scaling import Scaler
-
-FORMAT_VERSION = 1
 
 
 def write_model(path: str | os.PathLike[str], method: str, settings: dict[str, Any], model: Model) -> None:
@@ -52,12 +51,13 @@ def write_model(path: str | os.PathLike[str], method: str, settings: dict[str, A
 
 
 def read_model(path: str | os.PathLike[str], estimators: Mapping[str, Any]) -> Any:
-    tensors = _read_tensors(Path(path))
+    tensors, version = _read_tensors(Path(path))
     try:
         stored = json.loads(
             tensors["description"].tobytes(),
             object_hook=lambda node: tensors[node["$tensor"]] if "$tensor" in node else node,
         )
+        migrate(stored, version)
         estimator = estimators[stored["method"]]
         reducers = {
             entry.pop("name"): Reducer(**entry | {"scaler": Scaler(**entry["scaler"])}) for entry in stored["reducers"]
@@ -72,16 +72,16 @@ def read_model(path: str | os.PathLike[str], estimators: Mapping[str, Any]) -> A
         raise ValueError(f"{path} is damaged: its description does not make a model ({error!r}).") from error
 
 
-def _read_tensors(path: Path) -> dict[str, np.ndarray]:
+def _read_tensors(path: Path) -> tuple[dict[str, np.ndarray], int]:
     path.open("rb").close()  # For Python's own message on a missing or unreadable file.
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             if metadata.get("format") != "mvjax":
                 raise ValueError(f"{path} is a safetensors file, but not an mvjax model.")
-            if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+            if (version := metadata.get("format_version", "")) not in [str(n + 1) for n in range(FORMAT_VERSION)]:
                 raise ValueError(
-                    f"{path} has format version {version}, and this mvjax reads version {FORMAT_VERSION}. "
+                    f"{path} has format version {version}, and this mvjax reads up to {FORMAT_VERSION}. "
                     "It needs a newer mvjax."
                 )
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
@@ -89,7 +89,7 @@ def _read_tensors(path: Path) -> dict[str, np.ndarray]:
         raise ValueError(f"{path} is not an mvjax model, or is truncated ({error}).") from error
     if _digest(tensors) != metadata.get("sha256"):
         raise ValueError(f"{path} is damaged: its content does not match its checksum.")
-    return tensors
+    return tensors, int(version)
 
 
 def _digest(tensors: Mapping[str, np.ndarray]) -> str:

@@ -1,6 +1,7 @@
 """What LGMGC filters: the reduced node features, and features made from the graph where those cannot serve."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +18,15 @@ class Structure(NamedTuple):
     """The only per-node data that a model holds."""
 
     features: np.ndarray
-    ids: list[str] | None
+    nodes: np.ndarray | None
+    """The `fingerprints` of their ids; None if they had none."""
 
     def beside(self, given: np.ndarray, aligned: Aligned) -> np.ndarray:
         """`given` and the fitted nodes' structural features. New nodes get zeros, which the filter then fills in."""
         n_fitted = len(self.features)
         if aligned.has_ids:
-            rows = pd.Index(self.ids or range(n_fitted)).astype(str).get_indexer(aligned.ids.astype(str))
+            fitted = fingerprints(range(n_fitted)) if self.nodes is None else self.nodes
+            rows = pd.Index(fitted).get_indexer(fingerprints(aligned.ids))
         else:
             rows = np.where(aligned.ids < n_fitted, aligned.ids, -1)
         if (rows < 0).all() or (not aligned.has_ids and len(rows) < n_fitted):
@@ -32,6 +35,11 @@ class Structure(NamedTuple):
                 "nodes: under the same ids, or before the new ones."
             )
         return np.hstack([_GIVEN_WEIGHT * given, self.features[rows] * (rows >= 0)[:, None]])
+
+
+def fingerprints(ids: Iterable[object]) -> np.ndarray:
+    """A 64-bit hash of each id's text, by which a saved model knows a node again without holding its name."""
+    return np.frombuffer(b"".join(blake2b(str(id_).encode(), digest_size=8).digest() for id_ in ids), "<i8")
 
 
 def given_features(reducers: Mapping[str, Reducer], aligned: Aligned) -> np.ndarray:

@@ -36,9 +36,7 @@ class Readout(NamedTuple):
         joined = np.hstack(parts)
         return joined if self.axes is None else joined @ self.axes - self.shift
 
-    def fit(
-        self, rng: np.random.Generator, codes: np.ndarray, views: np.ndarray, present: np.ndarray, width: int | None
-    ) -> "Readout":
+    def fit(self, codes: np.ndarray, views: np.ndarray, present: np.ndarray, width: int | None) -> "Readout":
         fitted = self
         if self.input_weight:
             estimate = np.zeros((views.shape[1], codes.shape[2], views.shape[2]), np.float32)
@@ -48,6 +46,7 @@ class Readout(NamedTuple):
             fitted = fitted._replace(estimate=estimate)
         if width:
             joined = fitted(codes, views, present)
-            axes = principal_axes(joined, width, rng)[0]
+            # Its own seed, so that watching the epochs does not change the result.
+            axes = principal_axes(joined, width, np.random.default_rng(0))[0]
             fitted = fitted._replace(axes=axes, shift=joined.mean(0) @ axes)
         return fitted

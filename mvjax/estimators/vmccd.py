@@ -1,12 +1,14 @@
 """The estimator for feature views."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mvjax.clustering.separation import Evidence, neighbor_modularity
-from mvjax.estimators.base import Clusterer, Embedded, Learned, OnEpoch, fit_partition, with_options
+from mvjax.clustering.partition import Partition
+from mvjax.clustering.separation import Evidence, kept_together
+from mvjax.clustering.stages import fit_partition
+from mvjax.estimators.base import Clusterer, Embedded, Learned, OnEpoch, with_options
 from mvjax.estimators.model import Encoder, Model, is_named, match_tables
 from mvjax.estimators.readout import Readout
 from mvjax.io.objects import as_tables
@@ -16,10 +18,10 @@ from mvjax.ops.devices import require_memory, to_host
 from mvjax.ops.linalg import sample_rows
 from mvjax.ops.neighbors import nearest_in_views
 from mvjax.preprocessing.align import Aligned, align
-from mvjax.preprocessing.reduction import Reducer
+from mvjax.preprocessing.reduction import Reducer, fit_reducers
 from mvjax.preprocessing.signal import informative_views
+from mvjax.preprocessing.stack import Stack, stack_views
 
-_WIDTH_STEP = 32
 _HOST_ROWS = 16_384
 _EVIDENCE_ROWS = 10_000
 _HEADS_FOR_AUTO = 16
@@ -27,6 +29,12 @@ _HEADS_FOR_AUTO = 16
 _JUDGING_FACTOR = 3
 # And the codes must win by this many samples' worth of neighbours, which matters only in small data.
 _MEMORISED_SAMPLES = 5
+
+
+class Candidate(NamedTuple):
+    encoder: Encoder
+    embedding: np.ndarray
+    """Of the training samples."""
 
 
 @with_options(vmccd.Config)
@@ -57,63 +65,51 @@ class VMCCD(Clusterer):
     def _learn(
         self, rng: np.random.Generator, aligned: Aligned, config: vmccd.Config, on_epoch: OnEpoch | None
     ) -> Learned:
-        reducers, correlated = self._fit_reducers(rng, aligned, config.n_components, whiten=True)
+        reducers, correlated = fit_reducers(rng, aligned.views, self.preprocessing, config.n_components, whiten=True)
         samples = sample_rows(rng, len(aligned.ids), config.max_samples)
         _check_memory(reducers, len(samples), config)
-        views, present = _stack(reducers, aligned, samples)
-        informative = informative_views(views, present, correlated)
+        stack = stack_views(reducers, aligned, samples)
+        informative = informative_views(*stack, correlated)
         used = informative if config.drop_noise and informative.any() else np.ones_like(informative)
-        kept = (present & used).any(1)
-        samples, views, present = samples[kept], views[kept] * used[:, None], present[kept] & used
-        data = vmccd.make_data(rng, views * _gain(reducers), present, [reducer.width for reducer in reducers.values()])
+        stack = stack.only(used)
+        samples, stack = samples[stack.has_any()], stack.take(stack.has_any())
+        widths = [reducer.width for reducer in reducers.values()]
+        data = vmccd.make_data(rng, stack.views * _gain(reducers), stack.present, widths)
 
-        if not config.n_neighbors:
-            judged = sample_rows(rng, len(samples), _EVIDENCE_ROWS)
-            samples, views, present = samples[judged], views[judged], present[judged]
+        judged = sample_rows(rng, len(samples), None if config.n_neighbors else _EVIDENCE_ROWS)
+        samples, stack = samples[judged], stack.take(judged)
         n_neighbors = config.n_neighbors or vmccd.Config.n_neighbors
-        wide = nearest_in_views(views, present, _JUDGING_FACTOR * n_neighbors)
-        evidence = Evidence(_filled(views, present, wide[:, :n_neighbors]), wide[:, :n_neighbors])
+        wide = nearest_in_views(*stack, _JUDGING_FACTOR * n_neighbors)
+        evidence = Evidence(stack.joined(wide[:, :n_neighbors]), wide[:, :n_neighbors])
 
-        def read_out(state: vmccd.State, code_weight: float, input_weight: float) -> tuple[Encoder, np.ndarray]:
+        def candidates(state: vmccd.State) -> list[Candidate]:
             network = {"params": state.params, "batch_stats": state.batch_stats}
-            encoder = Encoder(config, reducers, [], network)
-            codes = _codes(encoder, views, present)
-            readout = Readout(used, code_weight, input_weight).fit(
-                np.random.default_rng(0), codes, views, present, config.embedding_width
-            )
-            return encoder._replace(learned=network | {"readout": readout._asdict()}), readout(codes, views, present)
+            return _read_out(Encoder(config, reducers, [], network), stack, used)
 
         def report(epoch: int, state: vmccd.State) -> None:
             if on_epoch:
-                on_epoch(epoch, self._embed(read_out(to_host(state), 1, config.input_weight)[0], aligned).embedding)
+                on_epoch(epoch, self._embed(candidates(to_host(state))[0].encoder, aligned).embedding)
 
         n_heads = _HEADS_FOR_AUTO if self.n_clusters == "auto" else self.n_clusters
         state, history = vmccd.train(rng, data, evidence.neighbors, n_heads, config, Monitor(self.verbose, report))
 
-        candidates = [read_out(state, 1, config.input_weight)] + [read_out(state, 0, 1) for _ in range(config.fallback)]
-        count, scores = self._count(rng, candidates[0][1], evidence)
-        partitions = [fit_partition(rng, embedding, count, evidence, config) for _, embedding in candidates]
-        kept_together = [
-            neighbor_modularity(partition.probabilities(embedding).argmax(1), wide)
-            for partition, (_, embedding) in zip(partitions, candidates, strict=True)
-        ]
-        best = -1 if kept_together[0] - kept_together[-1] < _MEMORISED_SAMPLES / len(wide) else 0
-        encoder, names = candidates[best][0], dict(zip(reducers, informative.tolist(), strict=True))
-        return Learned(
-            encoder, self._embed(encoder, aligned), partitions[best], scores, history, samples, evidence, names
-        )
+        trained = candidates(state)
+        count, scores = self._count(rng, trained[0].embedding, evidence)
+        partitions = [fit_partition(rng, candidate.embedding, count, evidence, config) for candidate in trained]
+        encoder, partition = _choose(trained, partitions, wide)
+        names = dict(zip(reducers, informative.tolist(), strict=True))
+        return Learned(encoder, self._embed(encoder, aligned), partition, scores, history, samples, evidence, names)
 
     def _embed(self, encoder: Encoder, aligned: Aligned) -> Embedded:
         n_samples, readout = len(aligned.ids), Readout(**encoder.learned["readout"])
 
-        def blocks() -> Iterator[Embedded]:
-            for start in range(0, n_samples, _HOST_ROWS):
-                views, present = _stack(encoder.reducers, aligned, np.arange(start, min(start + _HOST_ROWS, n_samples)))
-                present &= readout.used
-                codes = _codes(encoder, views, present) if readout.needs_codes(present) else views[..., :0]
-                yield Embedded(readout(codes, views, present), present.sum(1) > 0)
+        def block(samples: np.ndarray) -> Embedded:
+            stack = stack_views(encoder.reducers, aligned, samples).only(readout.used)
+            codes = _codes(encoder, stack) if readout.needs_codes(stack.present) else stack.views[..., :0]
+            return Embedded(readout(codes, *stack), stack.has_any())
 
-        return Embedded(*map(np.concatenate, zip(*blocks(), strict=True)))
+        blocks = np.split(np.arange(n_samples), range(_HOST_ROWS, n_samples, _HOST_ROWS))
+        return Embedded(*map(np.concatenate, zip(*map(block, blocks), strict=True)))
 
     def _adopt(self, model: Model) -> Self:
         self.uses_codes_ = bool(model.encoder.learned["readout"]["code_weight"])
@@ -130,15 +126,28 @@ def _check_memory(reducers: Mapping[str, Reducer], n_samples: int, config: vmccd
     )
 
 
-def _stack(reducers: Mapping[str, Reducer], aligned: Aligned, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The reduced views padded to one width, [samples, views, width], and which samples have which."""
-    width = max(reducer.width for reducer in reducers.values())
-    views = np.zeros((len(samples), len(reducers), width + -width % _WIDTH_STEP), np.float32)
-    present = np.zeros(views.shape[:2], bool)
-    for index, (name, reducer) in enumerate(reducers.items()):
-        if (view := aligned.views.get(name)) is not None:
-            views[:, index, : reducer.width], present[:, index] = reducer(view, samples), view.row_of[samples] >= 0
-    return views, present
+def _read_out(network: Encoder, stack: Stack, used: np.ndarray) -> list[Candidate]:
+    """The codes with the reduced views beside them and, as a fallback, those views alone."""
+    config, codes = network.config, _codes(network, stack)
+
+    def candidate(code_weight: float, input_weight: float) -> Candidate:
+        readout = Readout(used, code_weight, input_weight).fit(codes, *stack, config.embedding_width)
+        encoder = network._replace(learned=network.learned | {"readout": readout._asdict()})
+        return Candidate(encoder, readout(codes, *stack))
+
+    return [candidate(1, config.input_weight), *([candidate(0, 1)] if config.fallback else [])]
+
+
+def _choose(
+    candidates: list[Candidate], partitions: list[Partition], neighbors: np.ndarray
+) -> tuple[Encoder, Partition]:
+    """The codes if their clusters keep more `neighbors` together, and otherwise the fallback."""
+    shares = [
+        kept_together(partition.probabilities(candidate.embedding).argmax(1), neighbors)
+        for candidate, partition in zip(candidates, partitions, strict=True)
+    ]
+    best = -1 if shares[0] - shares[-1] < _MEMORISED_SAMPLES / len(neighbors) else 0
+    return candidates[best].encoder, partitions[best]
 
 
 def _gain(reducers: Mapping[str, Reducer]) -> np.ndarray:
@@ -146,17 +155,6 @@ def _gain(reducers: Mapping[str, Reducer]) -> np.ndarray:
     return np.array([[8 if reducer.axes.size else 1] for reducer in reducers.values()], np.float32)
 
 
-def _filled(views: np.ndarray, present: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
-    """The joined views, each lacking one replaced by its mean over the sample's neighbours."""
-    if not present.all():
-        means = (
-            sum(views[column] for column in neighbors.T)
-            / present[neighbors].sum(1, dtype=np.float32).clip(1)[..., None]
-        )
-        views = np.where(present[..., None], views, means)
-    return views.reshape(len(views), -1)
-
-
-def _codes(encoder: Encoder, views: np.ndarray, present: np.ndarray) -> np.ndarray:
+def _codes(encoder: Encoder, stack: Stack) -> np.ndarray:
     params, batch_stats = encoder.learned["params"], encoder.learned["batch_stats"]
-    return vmccd.encode_all(params, batch_stats, views * _gain(encoder.reducers), present, encoder.config)
+    return vmccd.encode_all(params, batch_stats, stack.views * _gain(encoder.reducers), stack.present, encoder.config)

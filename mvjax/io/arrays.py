@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -59,14 +59,14 @@ def load_mat(path: Path | str) -> dict[str, Any]:
     with path.open("rb") as file, decoding(path, "MATLAB"):
         if scipy.io.matlab.matfile_version(file)[0] == 2:
             with import_extra("h5py", "hdf5", path).File(path, "r") as root:
-                check_hdf5_size(root, path)
+                check_hdf5_size([root], path)
                 return {key: _from_hdf5(root[key], path) for key in root if not key.startswith("#")}
         _try_in_another_process(path)
         variables = scipy.io.loadmat(file)
         return {key: _from_version5(value, path) for key, value in variables.items() if not key.startswith("__")}
 
 
-def check_hdf5_size(root: Any, path: Path) -> None:
+def check_hdf5_size(nodes: Iterable[Any], path: Path) -> None:
     """HDF5 fills in whatever a file declares and does not store, so a tiny file can ask for any size."""
     sizes: list[int] = []
 
@@ -75,7 +75,10 @@ def check_hdf5_size(root: Any, path: Path) -> None:
         sizes.append(math.prod(shape) * node.dtype.itemsize if shape else 0)
         check_size(path, 0, tuple(int(n) for n in node.attrs.get("shape", ())))
 
-    root.visititems(visit)
+    for node in nodes:
+        visit("", node)
+        if hasattr(node, "visititems"):
+            node.visititems(visit)
     check_size(path, sum(sizes))
 
 

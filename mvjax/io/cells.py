@@ -1,7 +1,7 @@
 """What the text of a cell means: a number, a missing value or a word."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,11 @@ def is_integer(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     return cell not in MISSING and not is_number(cell)
+
+
+def extent(row: Sequence[str]) -> int:
+    """The length without empty cells at the end."""
+    return next((i for i in range(len(row), 0, -1) if row[i - 1].strip()), 0)
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str:

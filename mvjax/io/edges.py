@@ -1,6 +1,7 @@
 """Edge lists: which column is which, and the layers that they describe."""
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from string import digits
@@ -61,7 +62,8 @@ def layers_from_grid(grid: Grid, options: ReadOptions, ids: Collection[str], not
         # The option may be meant for a table, so it does not turn an evident edge into a header.
         evident = any(map(is_number, top)) or any(cell in ids or any(cell in row for row in below) for cell in top)
         header = options.header and (not evident or top == [str(i) for i in range(len(top))])
-    columns = [Column.encode(text) for text in grid.columns(header=header)]
+    with ThreadPoolExecutor() as pool:  # Hashing the names takes most of the time.
+        columns = list(pool.map(Column.encode, grid.columns(header=header)))
     if options.header is None and not header and not any(map(is_number, top)):
         _refuse_possible_header(grid, columns, ids)
     commented = grid.commented_header if _names_both_ends(grid.commented_header or []) else None

@@ -15,9 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from mvjax.io.cells import decimal_mark, is_number, is_word
-from mvjax.io.guards import Refusal, check_size, decoding, import_extra
+from mvjax.io.cells import decimal_mark, extent, is_number, is_word
+from mvjax.io.guards import Refusal, decoding
 from mvjax.io.names import names_rows
+from mvjax.io.workbooks import worksheets_as_csv
 
 DELIMITERS = "\t;,| "
 BLOCK_CHARACTERS = 1 << 22
@@ -38,7 +39,7 @@ def read_grids(path: Path, delimiters: str = DELIMITERS) -> dict[str, "Grid"]:
     """The grid of a text file under the name "", or those of a workbook by sheet."""
     if path.suffix.lower() not in (".xlsx", ".xlsm"):
         return {"": Grid(path, str(path), lambda: open_text(path), delimiters)}
-    texts = _worksheets_as_csv(path)
+    texts = worksheets_as_csv(path)
     if not texts:
         raise ValueError(f"{path} is empty.")
 
@@ -64,7 +65,7 @@ class Grid:
         content = [row for row in filled if not row[0].startswith(_COMMENT_MARKS)] or filled
         counts = Counter(map(len, _body(content)))
         self._cells_per_line = max(counts, key=lambda length: (counts[length], length))
-        self.width = max(_extent(row) for row in content if len(row) == self._cells_per_line)
+        self.width = max(extent(row) for row in content if len(row) == self._cells_per_line)
         comments = [entry for entry in rows if self._is_comment(entry[2])]
         rows = [entry for entry in rows if not self._is_comment(entry[2])]
         if not any(any(row) for _, _, row in rows):
@@ -73,9 +74,9 @@ class Grid:
         first = self._count_titles([row for _, _, row in rows])
         self._start, self._end_of_first, top = rows[first]
         self.head = [(row + [""] * self.width)[: self.width] for _, _, row in rows[first:] if any(row)]
-        self.short_top = len(top) < self._cells_per_line and _extent(top) == self.width - 1
+        self.short_top = len(top) < self._cells_per_line and extent(top) == self.width - 1
         """The first row lacks one cell, as the header that R writes does."""
-        if _extent(top) > self.width or (len(top) < self.width and not self.short_top):
+        if extent(top) > self.width or (len(top) < self.width and not self.short_top):
             raise self._ragged(self._start + 1, top)
         above = [_uncomment(row, self.delimiter) for _, end, row in comments if end == self._start]
         self.commented_header = next((row for row in above if len(row) == self.width and all(row)), None)
@@ -135,7 +136,8 @@ class Grid:
         columns = table.combine_chunks().to_batches()[0].columns
         kept, beyond = columns[: self.width], columns[self.width :]
         regular = (
-            not pc.match_substring_regex(columns[0], r"^\s*[#%]|^\s+$").true_count
+            not (any(mark in text for mark in _COMMENT_MARKS) and _starts_comments(columns[0]))
+            and not pc.utf8_is_space(columns[0]).true_count
             and not any(pc.not_equal(column, "").true_count for column in beyond)
             and not (self.delimiter == " " and any(pc.equal(column, "").true_count for column in kept))
         )
@@ -147,9 +149,9 @@ class Grid:
             if not row or self._is_comment(row):
                 continue
             if len(row) != self.width:
-                if not _extent(row):
+                if not extent(row):
                     continue
-                if len(row) < self.width or _extent(row) > self.width:
+                if len(row) < self.width or extent(row) > self.width:
                     raise self._ragged(start + 1, row)
             rows.append(row[: self.width])
         return [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
@@ -189,14 +191,14 @@ class Grid:
         """A full row that starts with "#7" or "#id" is data or a header."""
         if not row[0].lstrip().startswith(_COMMENT_MARKS):
             return False
-        if len(row) < self.width or _extent(row) > self.width or _extent(row) == 1:
+        if len(row) < self.width or extent(row) > self.width or extent(row) == 1:
             return True
-        only_words = all(is_word(cell.strip()) for cell in row[: _extent(row)])
+        only_words = all(is_word(cell.strip()) for cell in row[: extent(row)])
         return bool(_PLAIN_COMMENT.match(row[0].lstrip())) and (self.delimiter == " " or only_words)
 
     def _count_titles(self, rows: list[Row]) -> int:
         """The rows above the table. One that may be a sample with missing values is never counted."""
-        full = next((i for i, row in enumerate(rows) if _extent(row) == self.width), 0)
+        full = next((i for i, row in enumerate(rows) if extent(row) == self.width), 0)
         corner, *names = rows[full]
         named = any(names) and (names_rows(corner) or all(is_word(name) for name in names if name))
         numbers_below = any(is_number(cell) for row in rows[full + 1 : full + 4] for cell in row[:500])
@@ -205,16 +207,16 @@ class Grid:
                 is_title = len(row) < self.width or not is_number(corner) or any(map(is_word, names))
             elif row[0] and not is_word(row[0]) and not named:
                 is_title = False
-            elif len(row) < self.width - 1 or _extent(row) > self.width or (len(row) == 1 and " " in row[0]):
+            elif len(row) < self.width - 1 or extent(row) > self.width or (len(row) == 1 and " " in row[0]):
                 is_title = True
             else:
-                is_title = named and (numbers_below or _extent(row) == 1)
+                is_title = named and (numbers_below or extent(row) == 1)
             if not is_title:
                 return i
         return full
 
     def _ragged(self, line: int, row: Row) -> Refusal:
-        found = len(row) if len(row) < self.width else _extent(row)
+        found = len(row) if len(row) < self.width else extent(row)
         start = self.delimiter.join(row)[:40]
         return Refusal(
             f"{self.source}, line {line} ({start!r}): found {found} cells, but other lines have {self.width}."
@@ -240,9 +242,8 @@ def _body(rows: list[Row]) -> list[Row]:
     return rows[len(rows) // 3 :]
 
 
-def _extent(row: Row) -> int:
-    """The length without empty cells at the end."""
-    return next((i for i in range(len(row), 0, -1) if row[i - 1].strip()), 0)
+def _starts_comments(cells: pa.Array) -> bool:
+    return bool(pc.match_substring_regex(cells, r"^\s*[#%]").true_count)
 
 
 def _uncomment(row: Row, delimiter: str) -> Row:
@@ -255,23 +256,3 @@ def _through_next_quote(stream: TextIO) -> Iterator[str]:
         yield line
         if line.count('"') % 2:
             return
-
-
-def _worksheets_as_csv(path: Path) -> dict[str, str]:
-    openpyxl = import_extra("openpyxl", "excel", path)
-    texts = {}
-    with decoding(path, "Excel"), path.open("rb") as file:
-        for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # The declared ones are often wrong.
-            rows = [["" if cell is None else str(cell) for cell in row] for row in islice(sheet.values, 1 << 21)]
-            width = max(map(_extent, rows), default=0)
-            if not width or sheet.sheet_state != "visible":
-                continue
-            if len(rows) > 1 << 20:
-                raise Refusal(f"{path} declares more rows than a worksheet can have.")
-            check_size(path, 8 * width * len(rows))
-            margin = min(next(i for i, cell in enumerate(row) if cell.strip()) for row in rows if _extent(row))
-            text = io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows((row + [""] * width)[margin:width] for row in rows)
-            texts[sheet.title] = text.getvalue()
-    return texts

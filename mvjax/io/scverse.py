@@ -2,12 +2,17 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from mvjax.io.arrays import check_hdf5_size, checked
 from mvjax.io.contents import Contents
 from mvjax.io.guards import Refusal, decoding, import_extra
 from mvjax.io.objects import as_table
 from mvjax.io.sheets import Sheet
+
+_PARTS = ("X", "obs", "var")
 
 
 def read_scverse(path: Path) -> Contents:
@@ -16,17 +21,15 @@ def read_scverse(path: Path) -> Contents:
     h5py = import_extra("h5py", "anndata", path)
     sheets, annotations = {}, {}
     with decoding(path, "AnnData or MuData"), h5py.File(path, "r") as root, warnings.catch_warnings(action="ignore"):
-        check_hdf5_size(root, path)
+        groups = _modalities(root) if "mod" in root else {"": root}
+        check_hdf5_size([group[key] for group in {root, *groups.values()} for key in _PARTS if key in group], path)
         if "mod" in root:
-            annotations.update(read_element(root["obs"]).items())
-            groups = {name: root["mod"][name] for name in root["mod"].attrs.get("mod-order", root["mod"])}
-        else:
-            groups = {"": root}
+            annotations.update(_frame(read_element(root["obs"])).items())
         for name, group in groups.items():
             source = f"{path}:{name}" if name else str(path)
-            if "X" not in group:
+            if "X" not in group or (values := read_element(group["X"])) is None:
                 raise Refusal(f"{source} has no X matrix.")
-            obs, var, values = (read_element(group[key]) for key in ("obs", "var", "X"))
+            obs, var = (_frame(read_element(group[key])) for key in ("obs", "var"))
             if values.shape != (len(obs), len(var)):
                 raise ValueError(f"X is {values.shape}, with {len(obs)} samples and {len(var)} features")
             values = as_table(checked(values, path), name or path.stem).values
@@ -36,3 +39,15 @@ def read_scverse(path: Path) -> Contents:
                 if name:
                     annotations.setdefault(f"{name}:{key}", column)
     return Contents(sheets, annotations=annotations)
+
+
+def _modalities(root: Any) -> dict[str, Any]:
+    """The stated order is optional, and other writers leave it stale."""
+    modalities = root["mod"]
+    order = [name.decode() if isinstance(name, bytes) else name for name in modalities.attrs.get("mod-order", ())]
+    return {name: modalities[name] for name in (*order, *modalities) if name in modalities}
+
+
+def _frame(table: Any) -> pd.DataFrame:
+    """Before version 0.7, AnnData stored records, with the names in the first field."""
+    return table if isinstance(table, pd.DataFrame) else pd.DataFrame(table).set_index(table.dtype.names[0])

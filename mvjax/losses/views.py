@@ -51,14 +51,14 @@ def cluster_contrast(
     return _sum_over_pairs(pairs) + balance_weight * _x_log_x(sizes).sum()
 
 
-def instance_contrast(logits: jax.Array, present: jax.Array, shift: int, temperature: float = 0.5) -> jax.Array:
-    """Ours: each view of a sample must pick out its partner's mean code among those of the other rows."""
-    chex.assert_equal_shape_prefix([logits, present], 2)
-    codes = unit(logits) * present[..., None]
-    fused = unit(codes.sum(0))
-    others = 1 - np.eye(len(fused), dtype=np.float32)
-    log_sum = jnp.log((jnp.exp((codes @ fused.T - 1) / temperature) * others).sum(2))
-    positive = ((codes * jnp.roll(fused, shift, 0)).sum(2) - 1) / temperature
+def instance_contrast(hidden: jax.Array, present: jax.Array, shift: int, temperature: float = 0.5) -> jax.Array:
+    """Ours: each view of a sample must pick out its partner among all rows, mostly by the partner's other views."""
+    chex.assert_equal_shape_prefix([hidden, present], 2)
+    queries = unit(hidden) * present[..., None]
+    # The query's own view counts half: enough to keep what only that view shows.
+    keys = unit(queries.sum(0) - queries / 2)
+    log_sum = jnp.log(jnp.exp((queries @ keys.swapaxes(1, 2) - 1) / temperature).sum(2))
+    positive = ((queries * jnp.roll(keys, shift, 1)).sum(2) - 1) / temperature
     return ((log_sum - positive) * present).sum() / present.sum().clip(1)
 
 

@@ -14,12 +14,13 @@ from mvjax import losses
 from mvjax.clustering.view_weights import weigh_views
 from mvjax.methods.loop import SILENT, Adam, History, Monitor, run_epochs
 from mvjax.methods.options import Checked, option
-from mvjax.ops.devices import PRECISION, replicate, to_host
+from mvjax.ops.devices import PRECISION, compile_quickly, map_rows, replicate, to_host
 from mvjax.ops.linalg import principal_axes, sample_rows
 from mvjax.ops.norms import unit
 
 # An epoch's steps draw from a pool of this many times `n_columns` nodes, whose edges are looked up once.
 _POOL_FACTOR = 4
+_BLOCK_ROWS = 8192
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,6 +193,12 @@ def train_step(state: State, filtered: jax.Array, batch: Batch, config: Config) 
     return state._replace(params=params, optimizer=optimizer, local=local), terms
 
 
+def encode_all(params: Any, view: int, filtered: np.ndarray, config: Config) -> np.ndarray:
+    """Z_m of any number of one view's filtered rows, in blocks of one shape that are split over the devices."""
+    own = replicate(jax.tree.map(lambda x: x[[view]], params))
+    return map_rows(partial(compile_quickly(_encode_block), own, config=config), filtered, _BLOCK_ROWS)
+
+
 def train(
     rng: np.random.Generator,
     params: Any,
@@ -210,7 +217,7 @@ def train(
     pool_size = max(_POOL_FACTOR * n_columns, n_anchors)
     whole = _dense_targets(around.layers, around.nodes) if n_nodes <= pool_size else None
 
-    def batches(_: int, state: State) -> Iterator[Batch]:
+    def batches(state: State) -> Iterator[Batch]:
         weights, pool = to_host(state.weights), sample_rows(rng, n_nodes, pool_size).astype(np.int32)
         targets = np.tensordot(
             weights, _dense_targets(around.layers, around.nodes[pool]) if whole is None else whole, 1
@@ -233,6 +240,11 @@ def train(
 
     state = init(params, weights, n_columns, config)
     return run_epochs(train_step, config, state, filtered, batches, update_weights, monitor)
+
+
+def _encode_block(params: Any, filtered: jax.Array, config: Config) -> jax.Array:
+    with jax.default_matmul_precision(PRECISION):
+        return encode(params, (unit(filtered) if config.unit_rows else filtered)[None])[0]
 
 
 def _optimizer(config: Config) -> Adam:

@@ -11,7 +11,7 @@ import numpy as np
 import optax
 from tqdm import tqdm
 
-from mvjax.ops.devices import compile_quickly, replicate, split_rows, to_host
+from mvjax.ops.devices import compile_quickly, replicate, split, to_host
 
 History = dict[str, np.ndarray]
 TrainStep = Callable[..., tuple[Any, dict[str, jax.Array]]]
@@ -65,7 +65,7 @@ def run_epochs(
     config: Any,
     state: Any,
     data: Any,
-    batches: Callable[[int, Any], Iterable[Any]],
+    batches: Callable[[Any], Iterable[Any]],
     between_epochs: Callable[[Any], Any] = lambda state: state,
     monitor: Monitor = SILENT,
 ) -> tuple[Any, History]:
@@ -79,8 +79,8 @@ def run_epochs(
     for epoch in tqdm(
         range(1, config.epochs + 1), "Training", unit="epoch", leave=False, disable=None if shown else True
     ):
-        stacked = jax.tree.map(lambda *steps: np.stack(steps), *batches(epoch, state))
-        state, terms = epoch_of(train_step)(state, data, split_rows(stacked, axis=1), config=config)
+        stacked = jax.tree.map(lambda *steps: np.stack(steps), *batches(state))
+        state, terms = epoch_of(train_step)(state, data, split(stacked, axis=1), config=config)
         for name, values in to_host(terms).items():
             history[name].append(float(values.mean()))
             if not math.isfinite(history[name][-1]):

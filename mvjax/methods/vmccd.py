@@ -17,7 +17,6 @@ from mvjax.methods.options import Checked, option
 from mvjax.nn import VIEW_AXIS, Outputs, ViewModel, initial_variables
 from mvjax.nn.layers import TOKENS
 from mvjax.ops.devices import PRECISION, compile_quickly, map_rows, replicate, to_host
-from mvjax.ops.neighbors import nearest_in_views
 from mvjax.ops.norms import unit
 
 _NOISE_ROWS = 4096
@@ -38,11 +37,11 @@ class Config(Checked):
     gate_width: int = option(64)
     """Of the attention block's dense layers; 0 removes the block."""
     batch_norm: bool = False
-    epochs: int = option(8)
+    epochs: int = option(5)
     steps_per_epoch: int | None = option(50, 1)
     """None: one pass over the samples, at a constant learning rate."""
     batch_size: int = option(256, 2)
-    learning_rate: float = option(5e-3)
+    learning_rate: float = option(8e-3)
     cluster_weight: float = option(1.0)
     feature_weight: float = option(0.3)
     """λ1."""
@@ -56,15 +55,13 @@ class Config(Checked):
     """Of the instance-level contrast."""
     n_neighbors: int = option(5)
     """A sample is contrasted with one of this many neighbours; 0 contrasts it with itself."""
-    refresh: bool = True
-    """Halfway through training, find the neighbours again among the codes."""
     noise: float = option(0.3)
     """Deviation of the noise added to the inputs in training."""
     cluster_on: Literal["logits", "codes"] = "logits"
     """Join the gated codes before the softmax, at unit length, or after it."""
-    input_weight: float = option(1.0)
+    input_weight: float = option(1.2)
     """Weight of the preprocessed views beside the codes, in the embedding."""
-    embedding_width: int | None = option(64, 1)
+    embedding_width: int | None = option(128, 1)
     """Principal components kept of the joined codes; None keeps the codes as they are."""
     fallback: bool = True
     """Cluster the preprocessed views alone where that keeps more neighbours together than the codes do."""
@@ -93,7 +90,6 @@ PAPER = Config(
     feature_weight=1.0,
     instance_weight=0.0,
     n_neighbors=0,
-    refresh=False,
     noise=0.0,
     cluster_on="codes",
     input_weight=0.0,
@@ -160,7 +156,8 @@ def loss(params: Any, batch_stats: Any, data: Data, batch: Batch, config: Config
         + config.reconstruction_weight * terms["reconstruction"]
     )
     if config.instance_weight:
-        terms["instance"] = losses.instance_contrast(out.logits, present, shift, config.temperature)
+        # Before the gate, through which a view could meet the contrast by copying the others.
+        terms["instance"] = losses.instance_contrast(out.hidden, present, shift, config.temperature)
         total += config.instance_weight * max(len(views) * (len(views) - 1) / 2, 1) * terms["instance"]
     return total, (terms | {"total": total}, batch_stats)
 
@@ -204,17 +201,10 @@ def train(
     """Algorithm 1, lines 1-4. `neighbors` is [samples, K], and may be None if `config.n_neighbors` is 0."""
     n_samples = int(data.present.any(1).sum())
     size = min(config.batch_size // 2 if config.n_neighbors else config.batch_size, n_samples)
+    n_rows, per_pass = size * (config.steps_per_epoch or n_samples // size), n_samples // size * size
 
-    def batches(epoch: int, state: State) -> Iterator[Batch]:
-        nonlocal neighbors
-        if config.refresh and config.n_neighbors and epoch == config.epochs // 2 + 1 > 1:
-            views, present = data.views[:n_samples], data.present[:n_samples] > 0
-            codes = encode_all(state.params, state.batch_stats, views, present, config)
-            neighbors = nearest_in_views(codes, present, config.n_neighbors)
-        n_rows = size * (config.steps_per_epoch or n_samples // size)
-        passes = [
-            rng.permutation(n_samples)[: n_samples // size * size] for _ in range(0, n_rows, n_samples // size * size)
-        ]
+    def batches(_: State) -> Iterator[Batch]:
+        passes = [rng.permutation(n_samples)[:per_pass] for _ in range(0, n_rows, per_pass)]
         for rows in np.concatenate(passes)[:n_rows].reshape(-1, size):
             if config.n_neighbors and neighbors is not None:
                 rows = np.concatenate([rows, neighbors[rows, rng.integers(neighbors.shape[1], size=size)]])

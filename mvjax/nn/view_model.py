@@ -15,6 +15,8 @@ _READS_THE_INPUT = {("encoder", "dense0"), ("gate", "dense1")}
 
 
 class Outputs(NamedTuple):
+    hidden: jax.Array
+    """r, Eq. 2."""
     logits: jax.Array
     """The gated code before the softmax."""
     codes: jax.Array
@@ -41,7 +43,7 @@ class ViewModel(nn.Module):
         codes = nn.softmax(logits)
         assignments = nn.softmax(nn.Dense(n_clusters, name="head1")(nn.Dense(_HEAD_WIDTH, name="head0")(hidden)))
         decoded = MLP(self.decoder_widths, x.shape[1], self.batch_norm, name="decoder")(codes, present, training)
-        return Outputs(logits, codes, assignments, decoded)
+        return Outputs(hidden, logits, codes, assignments, decoded)
 
 
 def initial_variables(

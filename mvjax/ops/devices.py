@@ -12,6 +12,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 # GPUs and TPUs would otherwise multiply float32 matrices with 10 and 7 bits of mantissa.
 PRECISION = "highest"
+_AXIS = "devices"
 
 
 def replicate(tree: Any) -> Any:
@@ -19,10 +20,10 @@ def replicate(tree: Any) -> Any:
     return jax.tree.map(lambda x: _put(x, PartitionSpec()), tree)
 
 
-def split_rows(tree: Any, axis: int = 0) -> Any:
+def split(tree: Any, axis: int = 0) -> Any:
     """Split an axis of each array over the devices, or copy the array where that axis does not divide."""
-    split = PartitionSpec(*[None] * axis, "rows")
-    return jax.tree.map(lambda x: _put(x, PartitionSpec() if x.shape[axis] % jax.device_count() else split), tree)
+    spec = PartitionSpec(*[None] * axis, _AXIS)
+    return jax.tree.map(lambda x: _put(x, PartitionSpec() if x.shape[axis] % jax.device_count() else spec), tree)
 
 
 def to_host(tree: Any) -> Any:
@@ -44,17 +45,28 @@ def map_rows(function: Callable[..., jax.Array], rows: Any, block_size: int) -> 
     """Apply `function` to a tree of arrays in blocks of rows, each padded to one shape and split over the devices."""
     block_size += -block_size % jax.device_count()
     n_rows = len(jax.tree.leaves(rows)[0])
-    blocks = []
-    for start in range(0, n_rows, block_size):
-        picked = np.arange(start, start + block_size).clip(max=n_rows - 1)
-        blocks.append(function(split_rows(jax.tree.map(lambda x, picked=picked: x[picked], rows))))
-    return np.concatenate(to_host(blocks))[:n_rows]
+
+    def block(start: int) -> Any:
+        return split(jax.tree.map(lambda x: _padded(x[start : start + block_size], 0, block_size), rows))
+
+    return np.concatenate(to_host([function(block(start)) for start in range(0, n_rows, block_size)]))[:n_rows]
+
+
+def map_columns(function: Callable[..., jax.Array], shared: Any, x: np.ndarray, *static: Any) -> np.ndarray:
+    """`function(shared, x, *static)`, for one that treats each column alone. Each device takes some of the columns."""
+    width = x.shape[1]
+    columns = split(_padded(x, 1, width + -width % jax.device_count()), axis=1)
+    return to_host(_on_each_device(function, *static)(shared, columns))[:, :width]
 
 
 @cache
 def compile_quickly(function: Callable[..., Any], donate: str | None = None) -> Callable[..., Any]:
-    """`function`, jitted with a static `config`. On a CPU, a lower optimisation level halves the wait to compile."""
-    options = {"xla_backend_optimization_level": 1} if jax.default_backend() == "cpu" else None
+    """`function`, jitted with a static `config`. On a CPU, compiling fully would take longer than it saves."""
+    options: dict[str, Any] = {}
+    if jax.default_backend() == "cpu":
+        options["xla_backend_optimization_level"] = 1
+        if jax.__version_info__ < (0, 11):  # Later releases have only the emitters that take twice as long.
+            options["xla_cpu_use_fusion_emitters"] = False
     return jax.jit(function, static_argnames="config", donate_argnames=donate, compiler_options=options)
 
 
@@ -69,10 +81,30 @@ def require_memory(n_floats: int, what: str, instead: str) -> None:
 
 
 @cache
-def _sharding(spec: PartitionSpec) -> NamedSharding:
-    return NamedSharding(Mesh(np.array(jax.devices()), ("rows",)), spec)
+def _on_each_device(function: Callable[..., jax.Array], *static: Any) -> Callable[..., jax.Array]:
+    # The compiler cannot split a sparse product by itself.
+    whole, columns = PartitionSpec(), PartitionSpec(None, _AXIS)
+    on_shard = jax.shard_map(
+        lambda shared, x: function(shared, x, *static),
+        mesh=_mesh(),
+        in_specs=(whole, columns),
+        out_specs=columns,
+        check_vma=False,
+    )
+    return jax.jit(on_shard)
+
+
+@cache
+def _mesh() -> Mesh:
+    return Mesh(np.array(jax.devices()), (_AXIS,))
+
+
+def _padded(x: np.ndarray, axis: int, length: int) -> np.ndarray:
+    if x.shape[axis] == length:
+        return x
+    return np.pad(x, [(0, (length - size) * (index == axis)) for index, size in enumerate(x.shape)])
 
 
 def _put(x: np.ndarray, spec: PartitionSpec) -> jax.Array:
     x = np.asarray(x)
-    return jax.make_array_from_callback(x.shape, _sharding(spec), x.__getitem__)
+    return jax.make_array_from_callback(x.shape, NamedSharding(_mesh(), spec), x.__getitem__)

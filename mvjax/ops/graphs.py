@@ -9,12 +9,13 @@ import numpy as np
 import scipy.sparse as sp
 from jax.experimental.sparse import BCOO, BCSR
 
-from mvjax.ops.devices import PRECISION
+from mvjax.ops.devices import PRECISION, map_columns, replicate
 from mvjax.ops.linalg import group_sums
 
 # Above this share of non-zeros a dense product is faster, and takes at most 20 floats per non-zero.
 _DENSE_SHARE = 0.05
 _VALUES_AT_ONCE = 1 << 25
+_ACCELERATOR_ROOM = 8
 
 
 def undirected(adjacency: sp.csr_array) -> sp.csr_array:
@@ -45,23 +46,26 @@ def propagation_matrix(edges: sp.csr_array, n_entries: int | None = None) -> BCO
     """The paper's Ã: one self-loop per node, normalised symmetrically. Zeros pad it to `n_entries`."""
     n_nodes = edges.shape[0]
     matrix = normalized(edges + sp.eye_array(n_nodes, dtype=np.float32, format="csr"), 0)
+    matrix.sort_indices()
     weights = np.zeros(n_entries or matrix.nnz, np.float32)
     indices = np.full((len(weights), 2), n_nodes - 1, np.int32)
     weights[: matrix.nnz] = matrix.data
     indices[: matrix.nnz, 0], indices[: matrix.nnz, 1] = row_of_entries(matrix), matrix.indices
-    return BCOO(jax.device_put((weights, indices)), shape=matrix.shape, indices_sorted=True)
+    return BCOO(replicate((weights, indices)), shape=matrix.shape, indices_sorted=True)
 
 
 def filter_layers(layers: Sequence[sp.csr_array], features: np.ndarray, order: int, lazy: bool) -> Iterator[np.ndarray]:
     """`low_pass` for one layer after another. Sparse and dense layers are padded to one size each, to compile once."""
     sizes = np.array([edges.nnz + len(features) for edges in layers])
     is_dense = sizes > _DENSE_SHARE * len(features) ** 2
-    step = 16 * max(1, _VALUES_AT_ONCE // (16 * len(features)))
+    # Only the CPU has a sparse product that needs no float for each non-zero and column.
+    per_column = len(features) if jax.default_backend() == "cpu" else sizes.max() // _ACCELERATOR_ROOM + 1
+    step = 16 * max(1, _VALUES_AT_ONCE // (16 * per_column))
     for edges, kind in zip(layers, is_dense, strict=True):
         matrix, smooth = propagation_matrix(edges, int(sizes[is_dense == kind].max())), np.empty_like(features)
         for start in range(0, features.shape[1], step):
             block = slice(start, start + step)
-            smooth[:, block] = low_pass(matrix, features[:, block], order, lazy)
+            smooth[:, block] = map_columns(low_pass, matrix, features[:, block], order, lazy)
         yield smooth
 
 

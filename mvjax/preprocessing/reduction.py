@@ -1,5 +1,7 @@
 """Reducing a table to a few principal components, block by block."""
 
+import logging
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from sklearn.utils.extmath import row_norms
 from mvjax.data import Matrix, Table
 from mvjax.ops.linalg import principal_axes, row_blocks, sample_rows
 from mvjax.preprocessing.align import View, describe
-from mvjax.preprocessing.scaling import Scaler, choose_kind, fit_scaler
+from mvjax.preprocessing.scaling import KINDS, Scaler, choose_kind, fit_scaler
 
 _FITTED_VALUES = 1 << 24
 _FITTED_ROWS = (1000, 200_000)
@@ -65,6 +67,23 @@ class Reducer(NamedTuple):
             values = values * (source >= 0)
             values = sp.csr_array(values) if sp.issparse(values) else values
         return Table(values, table.ids, fitted, source=table.source)
+
+
+def fit_reducers(
+    rng: np.random.Generator, views: Mapping[str, View], chosen: str | Mapping[str, str] | None, rank: int, whiten: bool
+) -> tuple[dict[str, Reducer], list[bool]]:
+    """`fit_reducer` for each view. `chosen` is the user's kind of preprocessing, for all views or by name."""
+    kinds = dict(chosen) if isinstance(chosen, Mapping) else dict.fromkeys(views, chosen)
+    for name, kind in kinds.items():
+        if name not in views:
+            raise ValueError(f"preprocessing names the view {name!r}, but the views are {list(views)}.")
+        if kind not in (None, *KINDS):
+            raise ValueError(f"The preprocessing of view {name!r} must be one of {list(KINDS)}, got {kind!r}.")
+    fits = {name: fit_reducer(rng, view, kinds.get(name), rank, whiten) for name, view in views.items()}
+    for name, (reducer, _) in fits.items():
+        kind = reducer.scaler.kind
+        logging.getLogger("mvjax").info("%s: preprocessed as %s (%s)", name, kind, KINDS[kind])
+    return {name: fit[0] for name, fit in fits.items()}, [fit[1] for fit in fits.values()]
 
 
 def fit_reducer(

@@ -33,6 +33,16 @@ def test_one_new_sample_with_its_columns_in_another_order(mvjax, samples, model,
     assert len(np.load("mvjax-out/embedding.npy")) == 1
 
 
+def test_a_renamed_file_is_reported_as_the_fitted_view(mvjax, samples, model, table_results):
+    Path("rna.csv").rename("new.csv")
+    mvjax.succeeds("predict model.safetensors new.csv protein.csv")
+    views = [
+        [(view["name"], view["preprocessing"]) for view in mvjax.summary(out)["views"]]
+        for out in ("mvjax-out", table_results)
+    ]
+    assert views[0] == views[1]
+
+
 def test_a_new_node_joins_its_neighbours_cluster(mvjax, samples, graph_results):
     pd.concat([samples.rna, samples.rna.loc[["s5"]].rename({"s5": "new"})]).to_csv("rna.csv")
     with Path("edges.csv").open("a") as file:

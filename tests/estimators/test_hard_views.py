@@ -65,8 +65,20 @@ def test_no_structure_gives_labels_called_weak(widths):
     assert set(model.labels_) == {0, 1, 2, 3}
 
 
-def test_clear_structure_is_not_called_weak():
-    model = fit(views(TRUTH))
+@pytest.mark.parametrize(("n_factors", "k"), [(1, 2), (2, 4), (10, 4)])
+def test_one_cloud_that_the_views_share_is_called_weak(n_factors, k):
+    rng = np.random.default_rng(0)
+    factors = rng.standard_normal((1000, n_factors))
+    data = [
+        factors @ rng.standard_normal((n_factors, width)) + rng.standard_normal((1000, width)) for width in (20, 30)
+    ]
+    model = fit(data, k)
+    assert (model.weak_, model.uninformative_views_) == (True, [])
+
+
+@pytest.mark.parametrize("noise", [1.0, 2.0])
+def test_clear_structure_is_not_called_weak(noise):
+    model = fit(views(TRUTH, noise))
     assert not model.weak_
     assert model.uninformative_views_ == []
 

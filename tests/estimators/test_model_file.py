@@ -4,11 +4,12 @@ import struct
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 
 import mvjax
-from tests.planted import classes, views
+from tests.planted import classes, layers, views
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -26,6 +27,16 @@ def test_a_loaded_model_predicts_the_same_and_holds_no_samples(problem, fitted, 
     assert b"sample17" not in saved.read_bytes()
     assert all(180 not in tensor.shape for tensor in safetensors.numpy.load_file(saved).values())
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_structural_features_are_stored_without_the_ids(tmp_path):
+    truth, ids = classes(120, 3), [f"person{i}" for i in range(120)]
+    graphs = [pd.DataFrame(edges.toarray(), ids, ids) for edges in layers(truth)]
+    fitted = mvjax.LGMGC(3, random_state=0).fit(graphs=graphs)
+    fitted.save(tmp_path / "model")
+    assert b"person" not in (tmp_path / "model").read_bytes()
+    backwards = mvjax.load(tmp_path / "model").predict(graphs=[graph.iloc[::-1, ::-1] for graph in graphs])
+    np.testing.assert_array_equal(backwards, fitted.labels_[::-1])
 
 
 @pytest.mark.parametrize("fallback", [True, False])
@@ -61,7 +72,7 @@ def _absurd(_):
         (lambda content: b"\xff" * 8 + content[8:], "truncated"),
         (_absurd, "truncated"),
         (lambda content: safetensors.numpy.save({"x": np.ones(3)}), "not an mvjax model"),
-        (lambda content: content.replace(b'"format_version":"1"', b'"format_version":"2"'), "newer mvjax"),
+        (lambda content: content.replace(b'"format_version":"2"', b'"format_version":"3"'), "newer mvjax"),
         (lambda content: content[:-9000] + bytes([content[-9000] ^ 1]) + content[-8999:], "checksum"),
     ],
 )
@@ -71,14 +82,19 @@ def test_bad_files_are_refused_by_name(saved, damage, message):
         mvjax.load(saved)
 
 
-@pytest.mark.parametrize("name", ["vmccd", "lgmgc", "lgmgc-no-features"])
-def test_version_1_files_open(name):
-    """These files were written by version 0.1.0 and must never be replaced."""
-    stored = np.load(RELEASED / "v1-inputs.npz")
-    model = mvjax.load(RELEASED / f"v1-{name}.safetensors")
+@pytest.mark.parametrize("name", ["vmccd", "lgmgc", "lgmgc-no-features", "lgmgc-named-nodes"])
+@pytest.mark.parametrize("version", [1, 2])
+def test_files_of_every_version_open(version, name):
+    """Each was written by the code of its version, and must never be replaced."""
+    given = np.load(RELEASED / "v1-inputs.npz")
+    model = mvjax.load(RELEASED / f"v{version}-{name}.safetensors")
     if name == "vmccd":
-        found = model.assign([stored["first"], stored["second"]])
+        found = model.assign([given["first"], given["second"]])
+    elif name == "lgmgc-named-nodes":
+        ids = [f"node{i}" for i in range(40)]
+        found = model.assign(graphs=[pd.DataFrame(edges, ids, ids).iloc[::-1, ::-1] for edges in given["graphs"]])
     else:
-        found = model.assign(stored["first"] if name == "lgmgc" else None, graphs=list(stored["graphs"]))
-    np.testing.assert_array_equal(found.labels, stored[f"{name}-labels"])
-    np.testing.assert_allclose(found.embedding, stored[f"{name}-embedding"], atol=1e-4)
+        found = model.assign(given["first"] if name == "lgmgc" else None, graphs=list(given["graphs"]))
+    expected = {**given, **np.load(RELEASED / f"v{version}-results.npz")}
+    np.testing.assert_array_equal(found.labels, expected[f"{name}-labels"])
+    np.testing.assert_allclose(found.embedding, expected[f"{name}-embedding"], atol=1e-4)

@@ -108,6 +108,24 @@ def test_anndata_and_mudata(tmp_path):
     assert read_inputs([path], labels=f"{path}:protein:batch").labels["a"] == 2
 
 
+def test_scverse_files_of_other_writers(tmp_path):
+    """A stale order of modalities, tables as records, and layers too large to load."""
+    h5py = pytest.importorskip("h5py")
+    pytest.importorskip("anndata")
+    with h5py.File(tmp_path / "old.h5mu", "w") as file:
+        file["obs"] = np.array([(name,) for name in "abcdef"], [("index", "S1")])
+        for name, values in {"first": A, "second": B}.items():
+            group = file.create_group(f"mod/{name}")
+            group["X"], group["obs"] = values, file["obs"][()]
+            group["var"] = np.array([(f"{name}{i}",) for i in range(values.shape[1])], [("index", "S9")])
+            group.create_dataset("layers/huge", (10**6, 10**6), "f4", chunks=(10, 10))
+        file["mod"].attrs["mod-order"] = np.array([b"second", b"deleted"])
+    tables = read_inputs([tmp_path / "old.h5mu"]).tables
+    assert list(tables) == ["second", "first"]
+    assert (list(tables["first"].ids), tables["first"].columns[0]) == (list("abcdef"), "first0")
+    assert_array_equal(tables["first"].values, A)
+
+
 @pytest.mark.parametrize(
     ("name", "module", "extra"), [("t.xlsx", "openpyxl", "excel"), ("t.h5mu", "anndata.io", "anndata")]
 )

@@ -121,14 +121,15 @@ def test_cluster_contrast_is_eqs_9_to_14(batch):
 def test_instance_contrast_picks_out_the_partner(batch):
     present = batch[0]
 
-    def plain(logits):
-        fused = [
-            sum(logits[v, i] / np.linalg.norm(logits[v, i]) for v in np.flatnonzero(present[:, i])) for i in range(N)
-        ]
+    def plain(hidden):
+        def key(v, i):
+            having = np.flatnonzero(present[:, i])
+            return sum((0.5 if w == v else 1) * hidden[w, i] / np.linalg.norm(hidden[w, i]) for w in having)
+
         terms = []
         for v, i in np.argwhere(present):
-            similar = {j: np.exp(cosine(logits[v, i], fused[j]) / 0.3) for j in range(N) if j != i}
-            terms.append(-np.log(similar[(i + N // 2) % N] / sum(similar.values())))
+            similar = [np.exp(cosine(hidden[v, i], key(v, j)) / 0.3) for j in range(N)]
+            terms.append(-np.log(similar[(i + N // 2) % N] / sum(similar)))
         return np.mean(terms)
 
     agrees(

@@ -42,7 +42,7 @@ BOUNDS = {
     "reconstruction": (0, np.inf),
     "feature": (-3 * 19 * np.log(K), 0),
     "cluster": (-VIEWS * np.log(K), 3 * (1 + np.log(2 * K - 1))),
-    "instance": (0, np.log(N - 1) + 4),
+    "instance": (0, np.log(N) + 4),
 }
 every_loss = pytest.mark.parametrize("name", EAGER)
 

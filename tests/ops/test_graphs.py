@@ -27,11 +27,11 @@ def test_the_filter_is_eq_2_in_value_and_gradient(degree, order, lazy):
     np.testing.assert_allclose(pull_back(direction)[0], plain.T @ direction, atol=1e-5)
 
 
-def test_many_layers_compile_two_filters():
+def test_many_layers_compile_two_filters(caplog):
     layers = [layer(TRUTH, degree) for degree in (2, 3, 4, 5, 40, 50, 60)]
-    before = low_pass._cache_size()
-    assert len(list(filter_layers(layers, np.ones((200, 7), np.float32), 2, True))) == 7
-    assert low_pass._cache_size() - before == 2
+    with jax.log_compiles():
+        assert len(list(filter_layers(layers, np.ones((200, 7), np.float32), 2, True))) == 7
+    assert sum(record.getMessage().startswith("Compiling") for record in caplog.records) == 2
 
 
 def test_the_rule_for_edges():

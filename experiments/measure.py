@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 
-def run_script(script: str, *arguments: object) -> dict[str, Any]:
-    """The JSON on the script's last line, with the whole process's seconds and peak memory. Nothing is cached."""
-    command = [sys.executable, str(Path(__file__).parent / script), *map(str, arguments)]
+def run_python(*arguments: object) -> tuple[str, dict[str, float]]:
+    """A fresh interpreter's output, and its seconds and peak memory. No compiled code is cached."""
+    command = [sys.executable, *map(str, arguments)]
     environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
@@ -20,7 +20,12 @@ def run_script(script: str, *arguments: object) -> dict[str, Any]:
     if status:
         raise SystemExit(f"{' '.join(command[1:])} failed.")
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    measured = {"process_seconds": time.perf_counter() - start, "peak_gb": usage.ru_maxrss * bytes_per_unit / 1e9}
+    return output, {"process_seconds": time.perf_counter() - start, "peak_gb": usage.ru_maxrss * bytes_per_unit / 1e9}
+
+
+def run_script(script: str, *arguments: object) -> dict[str, Any]:
+    """The JSON on the last line that a script of this folder prints, with its process's seconds and peak memory."""
+    output, measured = run_python(Path(__file__).parent / script, *arguments)
     return json.loads(output.splitlines()[-1]) | measured
 
 

@@ -16,7 +16,6 @@ import pandas as pd
 import mvjax
 from mvjax import datasets, metrics, report
 from mvjax.cli import runtime, terminal
-from mvjax.data import union_of_ids
 from mvjax.estimators import LGMGC, VMCCD, load
 from mvjax.estimators.model import name_tables
 from mvjax.io import Inputs, ReadOptions, as_graphs, as_tables, read_inputs
@@ -69,7 +68,7 @@ def demo(out: Path, overwrite: bool) -> None:
     for folder, (title, data) in examples.items():
         terminal.say(f"\n{title}")
         tables = as_tables(data.views or {"features": data.features})
-        inputs = Inputs(tables, as_graphs(data.graphs) if data.graphs else {}, pd.Series(data.labels), notes=[])
+        inputs = Inputs(tables, as_graphs(data.graphs), len(data.labels), pd.Series(data.labels), notes=[])
         _fit(inputs, Run(folder, overwrite), n_clusters=data.n_clusters, random_state=0)
 
 
@@ -106,11 +105,8 @@ def _fit(inputs: Inputs, run: Run, **settings: Any) -> None:
 
 
 def _understand(inputs: Inputs, run: Run) -> list[report.View]:
-    ids = union_of_ids([*inputs.tables.values(), *inputs.graphs.values()])
-    matrices = [table.values for table in inputs.tables.values()] + [g.adjacency for g in inputs.graphs.values()]
-    n_samples = max(matrix.shape[0] for matrix in matrices) if ids is None else len(ids)
-    views = report.describe_views(inputs.tables, inputs.graphs, n_samples)
-    terminal.show_inputs(n_samples, views, inputs.notes)
+    views = report.describe_views(inputs.tables, inputs.graphs, inputs.n_samples)
+    terminal.show_inputs(inputs.n_samples, views, inputs.notes)
     run.lap("read")
     return views
 

@@ -1,25 +1,24 @@
 """The estimator for graph views."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.utils.extmath import row_norms
 
 from mvjax.clustering.separation import Evidence
 from mvjax.clustering.stages import fit_partition
 from mvjax.data import Table
 from mvjax.estimators.base import Clusterer, Embedded, Learned, OnEpoch, with_options
+from mvjax.estimators.filtered_nodes import FilteredNodes
 from mvjax.estimators.model import Encoder, Model, is_named, match_names, match_tables
 from mvjax.estimators.node_features import Structure, fingerprints, given_features, with_structure
 from mvjax.io.objects import as_graphs, as_tables
 from mvjax.methods import lgmgc
 from mvjax.methods.loop import Monitor
 from mvjax.ops.devices import require_memory, to_host
-from mvjax.ops.graphs import filter_layers, random_neighbors
-from mvjax.ops.linalg import row_blocks, sample_rows, unit_rows
+from mvjax.ops.graphs import random_neighbors
+from mvjax.ops.linalg import sample_rows, unit_rows
 from mvjax.ops.neighbors import nearest_neighbors
 from mvjax.preprocessing.align import Aligned, align
 from mvjax.preprocessing.reduction import fit_reducers
@@ -27,8 +26,6 @@ from mvjax.preprocessing.signal import judge_layers, structural_features
 
 _LEAST_RANK = 32
 _NEIGHBOR_DRAWS = 16
-# Filtered features beyond this size are computed again after training, one layer at a time.
-_REMEMBERED_VALUES = 1 << 28
 _LEAST_AUTO_COUNT = 4
 
 
@@ -67,42 +64,36 @@ class LGMGC(Clusterer):
     ) -> Learned:
         encoder, features, informative = self._prepare(rng, aligned, config)
         config, weights, layers = encoder.config, encoder.learned["weights"], list(aligned.layers.values())
-        candidates = np.flatnonzero(~_blank_nodes(encoder, aligned))
-        if len(candidates) < 2:
-            raise ValueError(f"Fewer than 2 nodes have features or edges that count, in {aligned.sources()}.")
-        nodes = candidates[sample_rows(rng, len(candidates), config.max_samples)]
-        takes_all = len(nodes) == len(candidates)
-        rows, linked = _with_neighbors(rng, layers, nodes, _NEIGHBOR_DRAWS if takes_all else 1)
-
-        filtered = np.zeros((len(layers), len(rows), features.shape[1]), np.float32)
-        remember, remembered = len(layers) * features.size <= _REMEMBERED_VALUES, []
-        for view, smooth in _filtered(encoder, aligned, features):
-            filtered[view] = unit_rows(smooth[rows]) if config.unit_rows else smooth[rows]
-            remembered += [(view, smooth)] * remember
+        everywhere = FilteredNodes(encoder, aligned, features)
+        nodes, rows, linked = _draw_nodes(rng, aligned, everywhere.blank, config.max_samples)
+        filtered = everywhere.take(rows)
         params = lgmgc.starting_params(rng, filtered, weights, config)
         start = lgmgc.fuse(weights, lgmgc.encode(params, filtered[:, : len(nodes)]))
         evidence = Evidence(start, nearest_neighbors(unit_rows(start), unit_rows(start), config.n_neighbors))
 
-        def finish(state: lgmgc.State) -> tuple[Encoder, Embedded]:
-            trained = encoder._replace(learned=encoder.learned | {"params": state.params, "weights": state.weights})
-            return trained, _fused(trained, aligned, remembered or _filtered(trained, aligned, features))
+        def trained(state: lgmgc.State) -> Encoder:
+            return encoder._replace(learned=encoder.learned | {"params": state.params, "weights": state.weights})
 
         def report(epoch: int, state: lgmgc.State) -> None:
             if on_epoch:
-                on_epoch(epoch, finish(to_host(state))[1].embedding)
+                on_epoch(epoch, everywhere.embed(trained(to_host(state))).embedding)
 
-        count = None
-        if self.view_weights is None and np.count_nonzero(weights) > 1:
-            # Any layer that splits in two would match a provisional count of 2, and take all the weight.
-            count = max(self._count(rng, start, evidence)[0], _LEAST_AUTO_COUNT * (self.n_clusters == "auto"))
         around = lgmgc.Neighborhoods(nodes, layers, evidence.neighbors, linked)
-        monitor = Monitor(self.verbose, report)
-        state, history = lgmgc.train(rng, params, weights, filtered, around, count, config, monitor)
+        n_groups, monitor = self._count_for_weights(rng, weights, evidence), Monitor(self.verbose, report)
+        state, history = lgmgc.train(rng, params, weights, filtered, around, n_groups, config, monitor)
 
-        trained, embedded = finish(state)
+        embedded = everywhere.embed(trained(state))
         count, scores = self._count(rng, embedded.embedding[nodes], evidence)
         partition = fit_partition(rng, embedded.embedding[nodes], count, evidence, config)
-        return Learned(trained, embedded, partition, scores, history, nodes, evidence, informative)
+        return Learned(trained(state), embedded, partition, scores, history, nodes, evidence, informative)
+
+    def _count_for_weights(self, rng: np.random.Generator, weights: np.ndarray, evidence: Evidence) -> int | None:
+        """The number of clusters on which the layers are compared; None if their weights are not learned."""
+        if self.view_weights is not None or np.count_nonzero(weights) < 2:
+            return None
+        count = self._count(rng, evidence.points, evidence)[0]
+        # Any layer that splits in two would match a provisional count of 2, and take all the weight.
+        return max(count, _LEAST_AUTO_COUNT) if self.n_clusters == "auto" else count
 
     def _prepare(
         self, rng: np.random.Generator, aligned: Aligned, config: lgmgc.Config
@@ -133,7 +124,7 @@ class LGMGC(Clusterer):
 
     def _embed(self, encoder: Encoder, aligned: Aligned) -> Embedded:
         features = with_structure(given_features(encoder.reducers, aligned), aligned, encoder.learned)
-        return _fused(encoder, aligned, _filtered(encoder, aligned, features))
+        return FilteredNodes(encoder, aligned, features).embed(encoder)
 
 
 def _feature_tables(features: Any) -> dict[str, Table]:
@@ -161,41 +152,17 @@ def _check_memory(aligned: Aligned, config: lgmgc.Config, raw: bool) -> None:
     )
 
 
-def _with_neighbors(
-    rng: np.random.Generator, layers: list[sp.csr_array], nodes: np.ndarray, n_draws: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """`nodes` followed by the graph neighbours drawn for them, and those draws as positions in that list."""
-    drawn = np.stack([random_neighbors(edges, np.repeat(nodes[:, None], n_draws, axis=1), rng) for edges in layers])
+def _draw_nodes(
+    rng: np.random.Generator, aligned: Aligned, blank: np.ndarray, limit: int | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The training nodes, those followed by graph neighbours drawn for them, and the draws as places in that list."""
+    candidates = np.flatnonzero(~blank)
+    if len(candidates) < 2:
+        raise ValueError(f"Fewer than 2 nodes have features or edges that count, in {aligned.sources()}.")
+    nodes = candidates[sample_rows(rng, len(candidates), limit)]
+    sources = np.repeat(nodes[:, None], _NEIGHBOR_DRAWS if len(nodes) == len(candidates) else 1, axis=1)
+    drawn = np.stack([random_neighbors(edges, sources, rng) for edges in aligned.layers.values()])
     rows = np.concatenate([nodes, np.setdiff1d(drawn[drawn >= 0], nodes)])
-    position = np.full(layers[0].shape[0] + 1, -1)
+    position = np.full(len(blank) + 1, -1)
     position[rows] = np.arange(len(rows))
-    return rows, position[drawn]
-
-
-def _used_layers(encoder: Encoder, aligned: Aligned) -> dict[int, sp.csr_array]:
-    weights = encoder.learned["weights"]
-    return {view: aligned.layers[name] for view, name in enumerate(encoder.layer_names) if weights[view]}
-
-
-def _blank_nodes(encoder: Encoder, aligned: Aligned) -> np.ndarray:
-    return aligned.blank_nodes(_used_layers(encoder, aligned).values())
-
-
-def _filtered(encoder: Encoder, aligned: Aligned, features: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    layers, config = _used_layers(encoder, aligned), encoder.config
-    smooth = filter_layers(list(layers.values()), features, config.order, lazy=config.encoder == "filter")
-    return zip(layers, smooth, strict=True)
-
-
-def _fused(encoder: Encoder, aligned: Aligned, filtered: Iterable[tuple[int, np.ndarray]]) -> Embedded:
-    """Eq. 7 for all nodes, each over the layers that bring it any signal."""
-    config, params, weights = encoder.config, encoder.learned["params"], encoder.learned["weights"]
-    fused, total = np.zeros((len(aligned.ids), config.width), np.float32), np.zeros((len(aligned.ids), 1), np.float32)
-    for view, smooth in filtered:
-        for rows in row_blocks(*smooth.shape):
-            weight = weights[view] * (row_norms(smooth[rows]) > 0)[:, None]
-            fused[rows] += weight * lgmgc.encode_all(params, view, smooth[rows], config)
-            total[rows] += weight
-    fused /= total.clip(1e-12)
-    informed = (total[:, 0] > 0) & ~_blank_nodes(encoder, aligned)
-    return Embedded(fused if config.unit_rows else unit_rows(fused), informed)
+    return nodes, rows, position[drawn]

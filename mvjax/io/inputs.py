@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mvjax.data import Graph, Table, union_of_ids
 from mvjax.io.contents import Contents
@@ -27,6 +28,8 @@ class Inputs:
     tables: dict[str, Table]
     """Feature views by name; beside graphs, the node features."""
     graphs: dict[str, Graph]
+    n_samples: int
+    """Of all tables and graphs together."""
     labels: pd.Series | None
     """True classes by id, or with a RangeIndex by position. NaN is a sample without a class."""
     notes: list[str]
@@ -50,6 +53,7 @@ def read_inputs(
     roles = _roles(tables, graphs, label_file)
     label_input = next((path for path in roles if label_file and path.resolve() == label_file.resolve()), None)
     contents = _read_files(roles, FileReader(options, known, notes), label_input, label_key)
+    pa.default_memory_pool().release_unused()  # Or it would keep the size of the files from the fit.
     layers = _named({path: content.graphs for path, content in contents.items()})
     owned = _named({path: {k: (path, s) for k, s in content.sheets.items()} for path, content in contents.items()})
     sheets = {name: sheet for name, (_, sheet) in owned.items()}
@@ -80,12 +84,12 @@ def read_inputs(
     sizes = [view.values.shape[0] for view in views.values()] + [graph.adjacency.shape[0] for graph in layers.values()]
     n = sizes[0] if ids is None else len(ids)
     if label_file is None:
-        return Inputs(views, layers, _recognised_labels(annotations, ids, n, notes), notes)
+        return Inputs(views, layers, n, _recognised_labels(annotations, ids, n, notes), notes)
     if label_input is None:
         classes = read_label_file(label_file, label_key, ids, n)
     else:
         classes = choose(annotations[label_input], label_key, label_input)
-    return Inputs(views, layers, matched(classes, label_file, ids, n), notes)
+    return Inputs(views, layers, n, matched(classes, label_file, ids, n), notes)
 
 
 def _roles(tables: Sequence[Path], graphs: Sequence[Path], label_file: Path | None) -> dict[Path, bool]:

@@ -18,8 +18,8 @@ def resolve_node_numbers(
     sizes = [(table.values.shape[0], table.source) for table in tables.values() if table.ids is None]
     sizes += [(graph.adjacency.shape[0], graph.source) for graph in graphs.values() if graph.ids is None]
     listed = {name: graph for name, graph in graphs.items() if graph.ids is not None}
-    nodes = union_of_ids(listed.values())
-    if nodes is None or not sizes or union_of_ids(tables.values()) is not None:
+    nodes = union_of_ids(listed.values()) if sizes else None
+    if nodes is None or any(table.ids is not None for table in tables.values()):
         return tables, graphs
     n, rows_source = sizes[0]
 

@@ -103,7 +103,8 @@ def sheet_from_grid(grid: Grid, options: ReadOptions, known: Collection[str]) ->
         values = values.reshape(len(columns), len(key))
         if blocks or values.size > MOST_FLOAT64_CELLS:
             narrow = narrow and fits_float32(values)
-            values = values.astype(np.float32) if narrow else values
+            # Cast by Arrow, whose memory can be handed back once the blocks are joined.
+            values = pa.array(values.ravel()).cast("float32").to_numpy().reshape(values.shape) if narrow else values
         text = pc.utf8_trim_whitespace(cells.take(worded)).to_pandas()
         words.append(_words(n_rows + worded % len(key), worded // len(key), text))
         blank.append(n_rows + _blank_rows(key, cells))

@@ -1,10 +1,14 @@
 """The building blocks of one view's network."""
 
+from functools import partial
+
 import flax.linen as nn
 import jax
 
 VIEW_AXIS = "views"
 TOKENS = 4
+# `initial_variables` draws the weights. Flax traces a layer's initialiser in every call, and a random one is slow.
+Dense = partial(nn.Dense, kernel_init=nn.initializers.zeros)
 
 
 class MLP(nn.Module):
@@ -18,11 +22,11 @@ class MLP(nn.Module):
     def __call__(self, x: jax.Array, present: jax.Array, training: bool) -> jax.Array:
         for index, width in enumerate(self.hidden):
             # BatchNorm would subtract a bias again.
-            x = nn.Dense(width, use_bias=not self.batch_norm, name=f"dense{index}")(x)
+            x = Dense(width, use_bias=not self.batch_norm, name=f"dense{index}")(x)
             if self.batch_norm:
                 x = MaskedBatchNorm(name=f"norm{index}")(x, present, training)
             x = nn.relu(x)
-        return nn.Dense(self.n_out, name="out")(x)
+        return Dense(self.n_out, name="out")(x)
 
 
 class MaskedBatchNorm(nn.Module):
@@ -51,13 +55,13 @@ class Transformer(nn.Module):
     def __call__(self, x: jax.Array) -> jax.Array:
         size = x.shape[1] // TOKENS
         tokens = x.reshape(-1, size)
-        projected = nn.Dense(3 * size, name="query_key_value")(tokens).reshape(-1, TOKENS, 3 * size)
+        projected = Dense(3 * size, name="query_key_value")(tokens).reshape(-1, TOKENS, 3 * size)
         query, key, value = jax.numpy.split(projected, 3, axis=2)
         # Products this small run faster elementwise than as batched matrices.
         attention = nn.softmax((query[:, :, None] * key[:, None]).sum(3) / size**0.5)
-        attended = nn.Dense(size, name="attended")((attention[..., None] * value[:, None]).sum(2).reshape(-1, size))
+        attended = Dense(size, name="attended")((attention[..., None] * value[:, None]).sum(2).reshape(-1, size))
         tokens = nn.LayerNorm(1e-5, name="norm0")(tokens + attended)
-        mixed = nn.Dense(size, name="narrow")(nn.relu(nn.Dense(2 * size, name="widen")(tokens)))
+        mixed = Dense(size, name="narrow")(nn.relu(Dense(2 * size, name="widen")(tokens)))
         return nn.LayerNorm(1e-5, name="norm1")(tokens + mixed).reshape(x.shape)
 
 
@@ -70,9 +74,9 @@ class AttentionBlock(nn.Module):
     @nn.compact
     def __call__(self, x: jax.Array, present: jax.Array) -> jax.Array:
         # The first layer belongs to the view that it reads, so that any set of views can be pooled.
-        offered = nn.relu(nn.Dense(self.width, name="dense1")(x)) * present[:, None]
+        offered = nn.relu(Dense(self.width, name="dense1")(x)) * present[:, None]
         n_others = jax.lax.psum(present, VIEW_AXIS) - present
         pooled = (jax.lax.psum(offered, VIEW_AXIS) - offered) / n_others.clip(1)[:, None]
-        skip = nn.relu(nn.Dense(self.n_out, name="dense2")(pooled))
-        hidden = nn.relu(nn.Dense(self.width, name="dense4")(Transformer(name="transformer")(skip)))
-        return nn.sigmoid(skip + nn.relu(nn.Dense(self.n_out, name="dense5")(hidden)))
+        skip = nn.relu(Dense(self.n_out, name="dense2")(pooled))
+        hidden = nn.relu(Dense(self.width, name="dense4")(Transformer(name="transformer")(skip)))
+        return nn.sigmoid(skip + nn.relu(Dense(self.n_out, name="dense5")(hidden)))

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from mvjax.nn.layers import MLP, VIEW_AXIS, AttentionBlock
+from mvjax.nn.layers import MLP, VIEW_AXIS, AttentionBlock, Dense
 
 _HEAD_WIDTH = 64
 _READS_THE_INPUT = {("encoder", "dense0"), ("gate", "dense1")}
@@ -41,7 +41,7 @@ class ViewModel(nn.Module):
         if self.gate_width:
             logits *= AttentionBlock(self.gate_width, self.code_width, name="gate")(x, present)
         codes = nn.softmax(logits)
-        assignments = nn.softmax(nn.Dense(n_clusters, name="head1")(nn.Dense(_HEAD_WIDTH, name="head0")(hidden)))
+        assignments = nn.softmax(Dense(n_clusters, name="head1")(Dense(_HEAD_WIDTH, name="head0")(hidden)))
         decoded = MLP(self.decoder_widths, x.shape[1], self.batch_norm, name="decoder")(codes, present, training)
         return Outputs(hidden, logits, codes, assignments, decoded)
 

@@ -9,6 +9,7 @@ from sklearn.utils.extmath import row_norms
 
 from mvjax.clustering.kmeans import WardTree, best_kmeans, kmeans
 from mvjax.clustering.separation import CLEAN_LEAK, Evidence, merges, stand_apart, worst_leak
+from mvjax.clustering.strength import lumps_classes
 from mvjax.ops.linalg import row_blocks
 
 # Merged centres replace plain k-means only if they cut this many times fewer neighbour links.
@@ -76,11 +77,9 @@ def find_centres(
     plain = best_kmeans(rng, embedding, count, tree)
     if evidence is not None and count > 1:
         fine = kmeans(rng, embedding, tree.centres(min(2 * count + 8, len(embedding) // 4 + 1)))
-        if (groups := merges(fine.labels_, evidence).get(count)) is not None:
-            merged = groups[fine.labels_]
-            cleaner = worst_leak(merged, evidence) < min(CLEAN_LEAK, worst_leak(plain.labels_, evidence) / _MERGE_GAIN)
-            if cleaner and stand_apart(merged, evidence, lumped_by=plain.labels_):
-                return fine.cluster_centers_, groups
+        groups = merges(fine.labels_, evidence).get(count)
+        if groups is not None and _is_better(rng, groups[fine.labels_], plain.labels_, evidence):
+            return fine.cluster_centers_, groups
     return plain.cluster_centers_, np.arange(len(plain.cluster_centers_))
 
 
@@ -96,3 +95,11 @@ def nearest_centre(embedding: np.ndarray, centres: np.ndarray, cluster_of: np.nd
     along = ((embedding - centres[own]) * line).sum(1) ** 2 / squared_length
     variance = max(along.mean(), 1e-4 * squared_length.mean())
     return Partition(centres.T / variance, offsets / variance, cluster_of)
+
+
+def _is_better(rng: np.random.Generator, merged: np.ndarray, plain: np.ndarray, evidence: Evidence) -> bool:
+    return (
+        worst_leak(merged, evidence) < min(CLEAN_LEAK, worst_leak(plain, evidence) / _MERGE_GAIN)
+        and stand_apart(merged, evidence, lumped_by=plain)
+        and not lumps_classes(rng, evidence.points, merged, plain)
+    )

@@ -3,13 +3,14 @@
 import numpy as np
 
 from mvjax.clustering.kmeans import kmeans
-from mvjax.clustering.separation import HALVES_OF_ONE, overlaps
+from mvjax.clustering.separation import HALVES_OF_ONE, explained_share, overlaps
 from mvjax.ops.linalg import sample_rows
 
 _COMPARED_ROWS = 2000
 _PLAINLY_APART = 0.25
 # Real clusters overlap less than a cloud's slices by this factor, or explain more variance by that one.
 _LESS_OVERLAP, _MORE_EXPLAINED = 0.75, 1.15
+_MUCH_LESS = 0.8
 
 
 def are_distinct(rng: np.random.Generator, points: np.ndarray, labels: np.ndarray) -> bool:
@@ -33,6 +34,17 @@ def are_distinct(rng: np.random.Generator, points: np.ndarray, labels: np.ndarra
         return True
     # Preprocessing shortens a cloud's tails, which alone lets two halves explain more.
     return bool(count > 2 and cut(real)[1] > _MORE_EXPLAINED * explained)
+
+
+def lumps_classes(rng: np.random.Generator, points: np.ndarray, labels: np.ndarray, plain: np.ndarray) -> bool:
+    """Whether `labels` explain much less than k-means' `plain` ones, which find real groups in their largest cluster.
+
+    So it is when knots of near-duplicates, which are cleanly apart from everything, have taken the other clusters.
+    """
+    if explained_share(points, labels) > _MUCH_LESS * explained_share(points, plain):
+        return False
+    largest = labels == np.bincount(labels).argmax()
+    return are_distinct(rng, points[largest], plain[largest])
 
 
 def _typical_overlap(points: np.ndarray, labels: np.ndarray) -> float:

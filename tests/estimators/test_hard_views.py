@@ -52,6 +52,14 @@ def test_a_large_class_stays_whole_and_small_ones_survive(width, noise, k):
     assert (model.labels_ == truth).mean() > 0.995
 
 
+@pytest.mark.parametrize("k", [4, "auto"])
+def test_knots_of_near_duplicates_do_not_take_the_clusters(k):
+    truth, copied = classes(900, 4), np.repeat(range(3), 18)
+    jitter = 0.2 * np.random.default_rng(0).standard_normal((len(copied), 200))
+    data = [np.vstack([view, view[copied] + jitter]) for view in (blobs(truth, 200, 4, seed) for seed in (1, 2))]
+    assert ari(truth, fit(data, k).labels_[:900]) > 0.95
+
+
 def test_five_times_the_training_costs_no_point():
     data = views(TRUTH, 2.0)
     assert nmi(TRUTH, fit(data, epochs=5 * VMCCD().epochs).labels_) >= nmi(TRUTH, fit(data).labels_) - 0.01

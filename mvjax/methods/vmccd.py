@@ -59,7 +59,7 @@ class Config(Checked):
     """Deviation of the noise added to the inputs in training."""
     cluster_on: Literal["logits", "codes"] = "logits"
     """Join the gated codes before the softmax, at unit length, or after it."""
-    input_weight: float = option(1.2)
+    input_weight: float = option(1.6)
     """Weight of the preprocessed views beside the codes, in the embedding."""
     embedding_width: int | None = option(128, 1)
     """Principal components kept of the joined codes; None keeps the codes as they are."""

@@ -5,6 +5,7 @@ from sklearn.metrics import euclidean_distances
 
 from mvjax.clustering.kmeans import WardTree, kmeans
 from mvjax.clustering.separation import CLEAN_LEAK, Evidence, merges, neighbor_modularity, stand_apart, worst_leak
+from mvjax.clustering.strength import lumps_classes
 from mvjax.ops.linalg import group_sums, sample_rows
 
 _COUNTS = (*range(2, 31), 33, 36, 40, 45, 50, 60, 70, 80, 90, 100, 115, 130, 150)
@@ -45,7 +46,8 @@ def score_counts(rng: np.random.Generator, embedding: np.ndarray, evidence: Evid
     ]
     if clean:
         count, labels = max(clean, key=lambda pair: pair[0])
-        if count >= best or np.bincount(labels).max() > len(labels) / 2:
+        has_large_class = np.bincount(labels).max() > len(labels) / 2
+        if count >= best or (has_large_class and not lumps_classes(rng, evidence.points, labels, candidates[best])):
             scores[count] = max(score(labels), scores[best]) + 1
     return dict(sorted(scores.items(), key=lambda item: -item[1]))
 

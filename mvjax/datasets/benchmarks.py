@@ -26,7 +26,7 @@ def load(name: str) -> Dataset:
 
 
 def _variables(file: str, *names: str) -> list[np.ndarray]:
-    variables = loadmat(locate(file), variable_names=names)
+    variables = loadmat(locate(file), variable_names=names, spmatrix=False)
     return [variables[name] for name in names]
 
 
@@ -64,7 +64,7 @@ def _bdgp() -> Dataset:
 
 
 def _networks(file: str) -> Dataset:
-    variables = loadmat(locate(file))
+    variables = loadmat(locate(file), spmatrix=False)
     layers = sorted(key for key in variables if key.startswith("net_"))
     return Dataset(
         _from_one_hot(variables["label"]),

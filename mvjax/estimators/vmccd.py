@@ -93,12 +93,21 @@ class VMCCD(Clusterer):
         n_heads = _HEADS_FOR_AUTO if self.n_clusters == "auto" else self.n_clusters
         state, history = vmccd.train(rng, data, evidence.neighbors, n_heads, config, Monitor(self.verbose, report))
 
-        trained = candidates(state)
-        count, scores = self._count(rng, trained[0].embedding, evidence)
-        partitions = [fit_partition(rng, candidate.embedding, count, evidence, config) for candidate in trained]
-        encoder, partition = _choose(trained, partitions, wide)
+        encoder, partition, scores = self._cluster(rng, candidates(state), evidence, wide)
         names = dict(zip(reducers, informative.tolist(), strict=True))
         return Learned(encoder, self._embed(encoder, aligned), partition, scores, history, samples, evidence, names)
+
+    def _cluster(
+        self, rng: np.random.Generator, candidates: list[Candidate], evidence: Evidence, judges: np.ndarray
+    ) -> tuple[Encoder, Partition, dict[int, float]]:
+        """The better candidate's encoder, its clusters and the scores of the counts."""
+        config = candidates[0].encoder.config
+        count, scores = self._count(rng, candidates[0].embedding, evidence)
+        partitions = [fit_partition(rng, candidate.embedding, count, evidence, config) for candidate in candidates]
+        best = _choose(candidates, partitions, judges)
+        if best and scores:  # Codes that lost would be a poor guide to the count.
+            return self._cluster(rng, candidates[best:], evidence, judges)
+        return candidates[best].encoder, partitions[best], scores
 
     def _embed(self, encoder: Encoder, aligned: Aligned) -> Embedded:
         n_samples, readout = len(aligned.ids), Readout(**encoder.learned["readout"])
@@ -138,16 +147,13 @@ def _read_out(network: Encoder, stack: Stack, used: np.ndarray) -> list[Candidat
     return [candidate(1, config.input_weight), *([candidate(0, 1)] if config.fallback else [])]
 
 
-def _choose(
-    candidates: list[Candidate], partitions: list[Partition], neighbors: np.ndarray
-) -> tuple[Encoder, Partition]:
-    """The codes if their clusters keep more `neighbors` together, and otherwise the fallback."""
+def _choose(candidates: list[Candidate], partitions: list[Partition], neighbors: np.ndarray) -> int:
+    """The first, the codes, if their clusters keep more `neighbors` together, and otherwise the last, the fallback."""
     shares = [
         kept_together(partition.probabilities(candidate.embedding).argmax(1), neighbors)
         for candidate, partition in zip(candidates, partitions, strict=True)
     ]
-    best = -1 if shares[0] - shares[-1] < _MEMORISED_SAMPLES / len(neighbors) else 0
-    return candidates[best].encoder, partitions[best]
+    return 0 if shares[0] - shares[-1] >= _MEMORISED_SAMPLES / len(neighbors) else len(candidates) - 1
 
 
 def _gain(reducers: Mapping[str, Reducer]) -> np.ndarray:

@@ -21,7 +21,7 @@ import contextlib, sys, scipy.io
 with contextlib.suppress(ImportError, ValueError):
     import resource
     resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[2]),) * 2)
-scipy.io.loadmat(sys.argv[1])
+scipy.io.loadmat(sys.argv[1], spmatrix=False)
 """
 
 
@@ -47,7 +47,7 @@ def read_matrix_market(path: Path) -> dict[str, Any]:
     with decoding(path, "Matrix Market"):
         rows, columns, entries, layout, _, _ = scipy.io.mminfo(path)
         check_size(path, 8 * rows * columns if layout == "array" else 16 * entries, (rows, columns))
-        return {"": checked(scipy.io.mmread(path), path)}
+        return {"": checked(scipy.io.mmread(path, spmatrix=False), path)}
 
 
 def load_mat(path: Path | str) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def load_mat(path: Path | str) -> dict[str, Any]:
                 check_hdf5_size([root], path)
                 return {key: _from_hdf5(root[key], path) for key in root if not key.startswith("#")}
         _try_in_another_process(path)
-        variables = scipy.io.loadmat(file)
+        variables = scipy.io.loadmat(file, spmatrix=False)
         return {key: _from_version5(value, path) for key, value in variables.items() if not key.startswith("__")}
 
 

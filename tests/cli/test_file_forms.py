@@ -18,7 +18,7 @@ FORMS = {
     ),
     "blank rows; trailing separator": (
         lambda t: t.to_csv(lineterminator="\n\n"),
-        lambda t: t.to_csv(lineterminator=",\n"),
+        lambda t: t.to_csv(lineterminator="\n").replace("\n", ",\n"),
     ),
     "title; comments": (lambda t: "Expression, by sample\n\n" + t.to_csv(), lambda t: "# one\n# two, 3\n" + t.to_csv()),
     "samples as columns; R's short header": (lambda t: t.T.to_csv(), lambda t: t.to_csv(index_label=False)),

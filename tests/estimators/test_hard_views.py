@@ -60,6 +60,10 @@ def test_knots_of_near_duplicates_do_not_take_the_clusters(k):
     assert ari(truth, fit(data, k).labels_[:900]) > 0.95
 
 
+def test_near_duplicate_articles_do_not_set_the_count(benchmark_data):
+    assert fit(benchmark_data("bbcsport").views, "auto").n_clusters_ in (5, 6)
+
+
 def test_five_times_the_training_costs_no_point():
     data = views(TRUTH, 2.0)
     assert nmi(TRUTH, fit(data, epochs=5 * VMCCD().epochs).labels_) >= nmi(TRUTH, fit(data).labels_) - 0.01
@@ -180,7 +184,7 @@ def test_sequencing_depth_does_not_make_clusters():
     assert ari(TRUTH, fit([rng.poisson(depth * rates[TRUTH]), blobs(TRUTH, 10, 2.0)]).labels_) > 0.95
 
 
-@pytest.mark.parametrize(("k", "noise"), [(2, 3.0), (3, 1.0), (7, 3.0), (12, 1.0), (12, 3.0)])
+@pytest.mark.parametrize(("k", "noise"), [(2, 3.0), (3, 1.0), (7, 3.0), (12, 1.0), (12, 3.0), (20, 3.0)])
 def test_the_count_is_exact_on_planted_data(k, noise):
     model = fit(mvjax.datasets.planted_views(1000, k, noise=noise).views, "auto")
     assert model.n_clusters_ == next(iter(model.count_scores_)) == k
@@ -208,6 +212,7 @@ def test_the_fallback_can_be_turned_off():
 
 def test_the_codes_win_on_curved_data():
     digits = mvjax.datasets.digit_views()
-    trained, untrained = (fit(digits.views, 10, epochs=epochs) for epochs in (VMCCD().epochs, 0))
-    assert trained.uses_codes_
-    assert nmi(digits.labels, trained.labels_) > nmi(digits.labels, untrained.labels_) + 0.02
+    trained = [VMCCD(10, random_state=seed).fit(digits.views) for seed in range(2)]
+    assert all(model.uses_codes_ for model in trained)
+    untrained = nmi(digits.labels, fit(digits.views, 10, epochs=0).labels_)
+    assert np.mean([nmi(digits.labels, model.labels_) for model in trained]) > untrained + 0.02

@@ -4,14 +4,22 @@ import numpy as np
 from sklearn.metrics import euclidean_distances
 
 from mvjax.clustering.kmeans import WardTree, kmeans
-from mvjax.clustering.separation import CLEAN_LEAK, Evidence, merges, neighbor_modularity, stand_apart, worst_leak
+from mvjax.clustering.separation import (
+    CLEAN_LEAK,
+    Evidence,
+    cluster_leaks,
+    merges,
+    neighbor_modularity,
+    stand_apart,
+    worst_leak,
+)
 from mvjax.clustering.strength import lumps_classes
 from mvjax.ops.linalg import group_sums, sample_rows
 
 _COUNTS = (*range(2, 31), 33, 36, 40, 45, 50, 60, 70, 80, 90, 100, 115, 130, 150)
 _SAMPLES_PER_CLUSTER = 4
 _SCORED_ROWS = 2000
-_LEAK_WEIGHT = 2.5
+_LEAK_WEIGHT = 4
 
 
 def score_counts(rng: np.random.Generator, embedding: np.ndarray, evidence: Evidence) -> dict[int, float]:
@@ -27,7 +35,8 @@ def score_counts(rng: np.random.Generator, embedding: np.ndarray, evidence: Evid
 
     def score(labels: np.ndarray) -> float:
         cut = (labels[evidence.neighbors] != labels[:, None]).mean()
-        links = neighbor_modularity(labels, evidence.neighbors) - cut - _LEAK_WEIGHT * worst_leak(labels, evidence)
+        leak = cluster_leaks(labels, evidence).mean()  # The worst would grow with the count alone.
+        links = neighbor_modularity(labels, evidence.neighbors) - cut - _LEAK_WEIGHT * leak
         return float(_silhouette(distances, labels[scored]) + links)
 
     for count in _COUNTS:

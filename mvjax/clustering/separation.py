@@ -23,9 +23,13 @@ class Evidence(NamedTuple):
     """[samples, K]: their nearest neighbours."""
 
 
+def cluster_leaks(labels: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """For each cluster, the largest share of neighbour links that it has in common with one other cluster."""
+    return _leaks(_links(labels, evidence)).max(1)
+
+
 def worst_leak(labels: np.ndarray, evidence: Evidence) -> float:
-    """The largest share of any cluster's neighbour links that go to one other cluster."""
-    return float(_leaks(_links(labels, evidence)).max())
+    return float(cluster_leaks(labels, evidence).max())
 
 
 def merges(labels: np.ndarray, evidence: Evidence) -> dict[int, np.ndarray]:

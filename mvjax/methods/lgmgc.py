@@ -253,9 +253,12 @@ def _optimizer(config: Config) -> Adam:
 
 def _dense_targets(layers: Sequence[sp.csr_array], nodes: np.ndarray) -> np.ndarray:
     """Each A_m among `nodes`, within [0, 1] and with self-loops."""
-    targets = np.stack([edges[nodes][:, nodes].toarray() for edges in layers])
-    targets[:, np.arange(len(nodes)), np.arange(len(nodes))] = 1
-    return targets.clip(max=1, out=targets)
+    targets = np.empty((len(layers), len(nodes), len(nodes)), np.float32)
+    for edges, target in zip(layers, targets, strict=True):
+        among = edges[nodes][:, nodes]
+        among.data = among.data.clip(max=1)
+        np.fill_diagonal(among.toarray(out=target), 1)
+    return targets
 
 
 def _partners(

@@ -102,10 +102,14 @@ def _chance_eigenvalue(matrix: sp.csr_array) -> float:
 def _communities(rng: np.random.Generator, matrix: sp.csr_array, rank: int) -> tuple[np.ndarray, np.ndarray]:
     """Leading eigenvectors and eigenvalues, largest first."""
     start = rng.standard_normal((matrix.shape[0], min(rank, matrix.shape[0])), np.float32)
-    # It warns of small graphs, which it solves exactly, and of eigenvectors in the noise, which need not converge.
-    with warnings.catch_warnings(action="ignore"), few_threads():
-        values, vectors = lobpcg(matrix, start, tol=1e-3, maxiter=25)
-    order = np.argsort(-values)
+    if len(start) < 5 * rank:
+        # lobpcg would solve so small a graph by a routine that can fail on repeated eigenvalues, as of a clique.
+        values, vectors = np.linalg.eigh(matrix.toarray())
+    else:
+        # It warns of eigenvectors in the noise, which need not converge.
+        with warnings.catch_warnings(action="ignore"), few_threads():
+            values, vectors = lobpcg(matrix, start, tol=1e-3, maxiter=25)
+    order = np.argsort(-values)[:rank]
     return vectors[:, order], values[order]
 
 

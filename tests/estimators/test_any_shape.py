@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mvjax import LGMGC, VMCCD
@@ -52,6 +52,7 @@ def test_views(n, count, first, second):
 
 @settings(max_examples=40)
 @given(sizes, counts, st.none() | tables, st.lists(st.sampled_from([0, 0.05, 0.5, 1]), min_size=1, max_size=2))
+@example(70, 1, None, [1])
 def test_graphs(n, count, table, densities):
     rng = np.random.default_rng(0)
     graphs = [rng.random((n, n)) < density for density in densities]

@@ -15,7 +15,10 @@ def start(
     process_id: int | None = None,
 ) -> None:
     if distributed:
-        jax.distributed.initialize(coordinator, processes, process_id)
+        # By default JAX would listen on every interface, whatever address was given.
+        address = coordinator or os.environ.get("JAX_COORDINATOR_ADDRESS")
+        listen_on = os.environ.get("JAX_COORDINATOR_BIND_ADDRESS", address)
+        jax.distributed.initialize(address, processes, process_id, coordinator_bind_address=listen_on)
     elif (coordinator, processes, process_id) != (None, None, None):
         raise ValueError("--coordinator, --processes and --process-id need --distributed.")
     if cache and "JAX_COMPILATION_CACHE_DIR" not in os.environ:

@@ -4,8 +4,10 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 MVJAX = [sys.executable, "-m", "mvjax"]
@@ -52,3 +54,17 @@ def test_of_two_processes_only_the_first_prints_and_writes(mvjax, samples, table
     assert ["3 clusters" in text for text in printed] == [True, False]
     assert not Path("out1").exists()
     assert mvjax.clusters("out0").cluster.equals(mvjax.clusters(table_results).cluster)
+
+
+def test_the_coordinator_listens_only_on_the_address_given(samples):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = f"--no-cache --distributed --coordinator 127.0.0.1:{port} --processes 2 --process-id 0".split()
+    process, addresses = psutil.Popen([*CLUSTER, *launch]), []
+    try:
+        while not addresses and process.poll() is None:
+            time.sleep(0.1)
+            addresses = [link.laddr for link in process.net_connections() if link.status == psutil.CONN_LISTEN]
+    finally:
+        process.kill()
+    assert [(host.removeprefix("::ffff:"), number) for host, number in addresses] == [("127.0.0.1", port)]

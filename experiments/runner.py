@@ -1,7 +1,6 @@
 """The command line of lgmgc.py and vmccd.py."""
 
 import argparse
-import ast
 import atexit
 import gc
 import json
@@ -12,7 +11,7 @@ from pathlib import Path
 import published
 from measure import print_header, print_row
 from studies import SCORES, Study
-from trial import Trial, with_spread
+from trial import Trial, parse_option, with_spread
 
 import mvjax
 
@@ -31,7 +30,7 @@ def main(description: str | None, datasets: Sequence[str], studies: Mapping[str,
         parser.error("--seeds must be at least 1")
     gc.set_threshold(100_000)  # As the command does, which saves a second.
     atexit.register(gc.freeze)
-    options = dict(map(_option, args.set))
+    options = dict(map(parse_option, args.set))
     try:
         for name in args.dataset:
             trial = Trial(name, mvjax.datasets.load(name), args.paper, args.seeds, options)
@@ -41,11 +40,6 @@ def main(description: str | None, datasets: Sequence[str], studies: Mapping[str,
                 _compare(trial, args.json)
     except (ValueError, OSError, FloatingPointError) as error:
         raise SystemExit(f"Error: {error}") from error
-
-
-def _option(setting: str) -> tuple[str, object]:
-    name, _, text = setting.partition("=")
-    return name, text if text.isalpha() and text.islower() else ast.literal_eval(text)
 
 
 def _compare(trial: Trial, as_json: bool) -> None:

@@ -1,5 +1,6 @@
 """Fitting either method on one data set. True labels are only used afterwards, to score."""
 
+import ast
 import dataclasses
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +37,12 @@ class Trial:
         """[seeds, 4]: ACC, NMI, ARI and F1 in percent."""
         fits = (self.fit(seed, **options) for seed in range(self.n_seeds))
         return np.array([percent(data.labels, model.labels_) for model, data in fits])
+
+
+def parse_option(setting: str) -> tuple[str, object]:
+    """The name and value of an estimator's option, from NAME=VALUE."""
+    name, _, text = setting.partition("=")
+    return name, text if text.isalpha() and text.islower() else ast.literal_eval(text)
 
 
 def apply(method: Any, data: Dataset, **keywords: Any) -> Any:

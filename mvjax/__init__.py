@@ -5,10 +5,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mvjax import datasets, io, losses, methods, metrics
+    from mvjax import datasets, io, losses, methods, metrics, pipeline
     from mvjax.estimators import LGMGC, VMCCD, load
 
-__all__ = ["LGMGC", "VMCCD", "datasets", "io", "load", "losses", "methods", "metrics"]
+__all__ = ["LGMGC", "VMCCD", "datasets", "io", "load", "losses", "methods", "metrics", "pipeline"]
 __version__ = "0.1.0"
 
 

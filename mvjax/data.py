@@ -1,8 +1,8 @@
-"""The two forms that all input takes: a table of features and a graph layer."""
+"""The forms that all input takes: tables and graphs as given, and the samples that they describe together."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,55 @@ class Graph:
     adjacency: sp.csr_array
     ids: pd.Index | None = None
     source: str | None = None
+
+
+class View(NamedTuple):
+    """A table among the samples of all tables and graphs."""
+
+    table: Table
+    row_of: np.ndarray
+    """[samples]: each sample's row in the table, or -1 if this view is missing for it."""
+
+    @property
+    def present(self) -> np.ndarray:
+        """[samples]: whether each sample has this view."""
+        return self.row_of >= 0
+
+
+class Layer(NamedTuple):
+    """A graph among the samples of all tables and graphs."""
+
+    edges: sp.csr_array
+    """[samples, samples]: undirected, without self-loops, with a mean weight of 1."""
+    present: np.ndarray
+    """[samples]: whether the graph names each sample, with or without edges."""
+    source: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """All that is known of the samples, in one order. `mvjax.prepare.align` makes it."""
+
+    ids: pd.Index
+    has_ids: bool
+    """If false, the ids are positions."""
+    views: dict[str, View]
+    layers: dict[str, Layer]
+    annotations: pd.DataFrame
+    """One row per sample. They describe the clusters, and never shape them."""
+    coordinates: np.ndarray | None
+    """[samples, 2 or 3]: places in a tissue."""
+    sources: str
+    """The names and files of all inputs, for messages."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+def describe(name: str, part: Table | Graph | Layer) -> str:
+    """How messages name an input."""
+    kind = "view" if isinstance(part, Table) else "graph"
+    return f"{kind} {name!r}" + (f" ({part.source})" if part.source else "")
 
 
 def union_of_ids(parts: Iterable[Table | Graph]) -> pd.Index | None:

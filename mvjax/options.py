@@ -1,9 +1,11 @@
-"""Config fields that know their allowed values."""
+"""Options that know their allowed values, and those that every method has."""
 
 import dataclasses
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, Self, get_args, get_origin
 
 import numpy as np
 
@@ -13,24 +15,76 @@ def option(default: Any, low: float = 0, high: float = math.inf) -> Any:
     return dataclasses.field(default=default, metadata={"range": (low, high)})
 
 
+@dataclass(frozen=True, kw_only=True)
 class Checked:
-    """A dataclass whose fields are checked against their annotations and ranges, and stored as plain Python values."""
+    """Fields that are checked against their annotations and ranges, and stored as plain Python values."""
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):  # type: ignore[arg-type]
-            value, kinds = getattr(self, field.name), get_args(field.type) or (field.type,)
-            if value is None and type(None) in kinds:
-                continue
-            if "range" not in field.metadata:
-                choices = kinds if get_origin(field.type) is Literal else (True, False)
-                if value not in choices:
-                    raise ValueError(f"{field.name} must be one of {choices}, got {value!r}.")
-                value = choices[choices.index(value)]
-            elif get_origin(field.type) is tuple:
-                value = tuple(_number(field, item, kinds[0]) for item in np.ravel(value))
-            else:
-                value = _number(field, value, kinds[0])
-            object.__setattr__(self, field.name, value)
+        for field in dataclasses.fields(self):
+            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
+
+    @classmethod
+    def taken_from(cls, owner: object) -> Self:
+        """These options alone, from the attributes of an estimator or of a larger config."""
+        return cls(**{field.name: getattr(owner, field.name) for field in dataclasses.fields(cls)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Checked):
+    """The options of every method.
+
+    Args:
+        n_clusters: The number of clusters, or "auto" to choose it from the data.
+        random_state: The seed of every random choice. On one machine, a seed always gives the same labels.
+        preprocessing: "counts", "positive", "scaled", "centered" or "none", for all tables or in a dict by name.
+            The others get the kind that suits their values. One table of node features is named "features".
+        view_weights: Fixed weights for the graphs, as a list or a dict by name. A weight of 0 leaves one out.
+        verbose: Show a progress bar, if stderr is a terminal.
+        n_components: Principal components kept of each view, or of all node features together.
+        max_samples: Train on this many random samples at most; None trains on all. All samples get labels.
+        drop_noise: Leave out inputs that cannot be told from noise, and add structural features to a graph whose
+            own features cannot show its communities.
+        merge: Let a cluster have several centres where k-means would cut through it.
+        mixture: Refine the k-means clusters into a Gaussian mixture with one shared covariance.
+    """
+
+    n_clusters: int | Literal["auto"] = "auto"
+    random_state: int | np.random.RandomState | None = None
+    preprocessing: str | Mapping[str, str] | None = None
+    view_weights: Sequence[float] | Mapping[str, float] | None = None
+    verbose: bool = False
+    n_components: int = option(64, 1)
+    max_samples: int | None = option(10_000, 2)
+    drop_noise: bool = True
+    merge: bool = True
+    mixture: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.n_clusters == "auto":
+            return
+        if not isinstance(self.n_clusters, Integral) or self.n_clusters < 1:
+            raise ValueError(f'n_clusters must be "auto" or a whole number of at least 1, got {self.n_clusters!r}.')
+        if self.max_samples and self.n_clusters > self.max_samples:
+            raise ValueError(f"n_clusters is {self.n_clusters}, so max_samples must be above {self.max_samples}.")
+
+
+def _checked(field: dataclasses.Field, value: Any) -> Any:
+    kinds = get_args(field.type) or (field.type,)
+    if value is None and type(None) in kinds:
+        return None
+    if "range" in field.metadata:
+        if get_origin(field.type) is tuple:
+            return tuple(_number(field, item, kinds[0]) for item in np.ravel(value))
+        return _number(field, value, kinds[0])
+    if field.name == "verbose":  # scikit-learn's users give it levels.
+        return bool(value)
+    if field.type is not bool and get_origin(field.type) is not Literal:
+        return value
+    choices = (True, False) if field.type is bool else kinds
+    if value not in choices:
+        raise ValueError(f"{field.name} must be one of {choices}, got {value!r}.")
+    return choices[choices.index(value)]
 
 
 def _number(field: dataclasses.Field, value: Any, kind: Any) -> float:

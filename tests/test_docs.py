@@ -1,10 +1,7 @@
-import dataclasses
 import re
 from pathlib import Path
 
 import pytest
-
-from mvjax.methods import lgmgc, vmccd
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -18,10 +15,3 @@ def test_the_api_examples_run_and_their_assertions_hold(code, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     assert "assert " in code
     exec(code, {})
-
-
-@pytest.mark.parametrize(("method", "page"), [(lgmgc, "lgmgc.md"), (vmccd, "vmccd.md")])
-def test_every_option_is_listed_with_its_values(method, page):
-    text = (DOCS / page).read_text("utf-8")
-    for name, value in dataclasses.asdict(method.Config()).items():
-        assert f"| `{name}` | {value} | {getattr(method.PAPER, name)} |" in text

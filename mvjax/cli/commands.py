@@ -78,7 +78,8 @@ def cluster(
     runtime.start(cache, distributed, coordinator, processes, process_id)
     reading = ReadOptions(samples=samples, header=header, ids=ids, edge_columns=edge_columns, first_node=first_node)
     files = runs.Files(tables or [], graph or [], labels, reading)
-    runs.cluster(files, runs.Run(out, overwrite), n_clusters=n_clusters, seed=seed, preprocessing=preprocessing)
+    run = runs.Run(out, overwrite)
+    runs.cluster(files.read(), run, n_clusters=n_clusters, random_state=seed, preprocessing=preprocessing or None)
 
 
 @app.command()

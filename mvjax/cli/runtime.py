@@ -31,7 +31,3 @@ def start(
 
 def is_first_process() -> bool:
     return jax.process_index() == 0
-
-
-def describe_devices() -> str:
-    return f"{jax.device_count()} x {jax.devices()[0].device_kind}"

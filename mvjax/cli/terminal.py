@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 
 from mvjax.cli.runtime import is_first_process
-from mvjax.report import Summary, View
+from mvjax.report.summary import Input, Summary
 
 
 def say(line: str) -> None:
@@ -34,7 +34,7 @@ def showing_log() -> Iterator[None]:
         logger.removeHandler(handler)
 
 
-def show_inputs(n_samples: int, views: list[View], notes: list[str]) -> None:
+def show_inputs(n_samples: int, views: list[Input], notes: list[str]) -> None:
     say(f"Read {n_samples:,} samples:")
     for view in views:
         say(f"  {view.name}{f' ({view.source})' if view.source else ''}: {view.description}")
@@ -44,7 +44,8 @@ def show_inputs(n_samples: int, views: list[View], notes: list[str]) -> None:
 
 def show_result(summary: Summary, out: Path) -> None:
     sizes = textwrap.shorten(", ".join(map(str, summary.cluster_sizes)), 70, placeholder=" ...")
-    say(f"{summary.method}: {summary.n_clusters} clusters, of sizes {sizes}")
+    say(f"{summary.n_clusters} clusters, of sizes {sizes}")
+    say(f"Found by {summary.found_by}.")
     if summary.count_choice:
         say(summary.count_choice)
     if agreements := [f"{view.name} {view.agreement:.2f}" for view in summary.views if view.agreement is not None]:
@@ -52,5 +53,6 @@ def show_result(summary: Summary, out: Path) -> None:
     for caution in summary.cautions:
         say(caution)
     if summary.scores:
-        say("  ".join(f"{name.upper()} {100 * value:.1f}%" for name, value in summary.scores.items()))
+        scores = "  ".join(f"{name.upper()} {100 * value:.1f}%" for name, value in summary.scores.items())
+        say(f"{scores}  on {summary.n_scored:,} of {summary.n_samples:,} samples")
     say(f"The results are in {out}. Open {out / 'report.html'} in a browser.")

@@ -3,29 +3,29 @@
 import numpy as np
 from sklearn.metrics import euclidean_distances
 
-from mvjax.clustering.kmeans import WardTree, kmeans
-from mvjax.clustering.separation import (
-    CLEAN_LEAK,
+from mvjax.cluster.kmeans import WardTree, kmeans
+from mvjax.cluster.separation import (
+    CLEAN_CONDUCTANCE,
     Evidence,
-    cluster_leaks,
+    conductances,
     merges,
     neighbor_modularity,
     stand_apart,
-    worst_leak,
+    worst_conductance,
 )
-from mvjax.clustering.strength import lumps_classes
+from mvjax.cluster.strength import lumps_classes
 from mvjax.ops.linalg import group_sums, sample_rows
 
 _COUNTS = (*range(2, 31), 33, 36, 40, 45, 50, 60, 70, 80, 90, 100, 115, 130, 150)
 _SAMPLES_PER_CLUSTER = 4
 _SCORED_ROWS = 2000
-_LEAK_WEIGHT = 4
+_CONDUCTANCE_WEIGHT = 4
 
 
 def score_counts(rng: np.random.Generator, embedding: np.ndarray, evidence: Evidence) -> dict[int, float]:
-    """A score for each count tried, best first: the silhouette, plus how well the clusters keep neighbours together.
+    """A score for each count tried, the chosen one first: the silhouette, plus how well neighbours stay together.
 
-    The finest partition into clusters that hardly leak and stand apart wins by 1: nothing coarser can be right.
+    The finest partition into clusters of low conductance that stand apart wins whatever its score.
     """
     tree = WardTree(rng, embedding)
     scored = sample_rows(rng, len(embedding), _SCORED_ROWS)
@@ -35,8 +35,8 @@ def score_counts(rng: np.random.Generator, embedding: np.ndarray, evidence: Evid
 
     def score(labels: np.ndarray) -> float:
         cut = (labels[evidence.neighbors] != labels[:, None]).mean()
-        leak = cluster_leaks(labels, evidence).mean()  # The worst would grow with the count alone.
-        links = neighbor_modularity(labels, evidence.neighbors) - cut - _LEAK_WEIGHT * leak
+        conductance = conductances(labels, evidence).mean()  # The worst would grow with the count alone.
+        links = neighbor_modularity(labels, evidence.neighbors) - cut - _CONDUCTANCE_WEIGHT * conductance
         return float(_silhouette(distances, labels[scored]) + links)
 
     for count in _COUNTS:
@@ -51,14 +51,14 @@ def score_counts(rng: np.random.Generator, embedding: np.ndarray, evidence: Evid
     clean = [
         (count, labels)
         for count, labels in (*candidates.items(), *merged.items())
-        if worst_leak(labels, evidence) < CLEAN_LEAK and stand_apart(labels, evidence)
+        if worst_conductance(labels, evidence) < CLEAN_CONDUCTANCE and stand_apart(labels, evidence)
     ]
     if clean:
         count, labels = max(clean, key=lambda pair: pair[0])
         has_large_class = np.bincount(labels).max() > len(labels) / 2
         if count >= best or (has_large_class and not lumps_classes(rng, evidence.points, labels, candidates[best])):
-            scores[count] = max(score(labels), scores[best]) + 1
-    return dict(sorted(scores.items(), key=lambda item: -item[1]))
+            best, scores[count] = count, score(labels)
+    return {best: scores[best]} | dict(sorted(scores.items(), key=lambda item: -item[1]))
 
 
 def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils.extmath import row_norms
 
-from mvjax.clustering.partition import Partition
-from mvjax.clustering.separation import HALVES_OF_ONE, overlaps
+from mvjax.cluster.partition import Partition
+from mvjax.cluster.separation import HALVES_OF_ONE, overlaps
 from mvjax.ops.linalg import group_means
 
 _STEPS = 20

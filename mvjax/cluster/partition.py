@@ -7,9 +7,9 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 from sklearn.utils.extmath import row_norms
 
-from mvjax.clustering.kmeans import WardTree, best_kmeans, kmeans
-from mvjax.clustering.separation import CLEAN_LEAK, Evidence, merges, stand_apart, worst_leak
-from mvjax.clustering.strength import lumps_classes
+from mvjax.cluster.kmeans import WardTree, best_kmeans, kmeans
+from mvjax.cluster.separation import CLEAN_CONDUCTANCE, Evidence, merges, stand_apart, worst_conductance
+from mvjax.cluster.strength import lumps_classes
 from mvjax.ops.linalg import row_blocks
 
 # Merged centres replace plain k-means only if they cut this many times fewer neighbour links.
@@ -45,11 +45,11 @@ class Partition(NamedTuple):
             factor = np.exp(-log_temperature)
             return self._replace(weights=factor * self.weights, offsets=factor * self.offsets)
 
-        def surprise(log_temperature: float) -> float:
+        def cross_entropy(log_temperature: float) -> float:
             probabilities = softened(log_temperature).probabilities(embedding[rows])
             return -np.log(np.take_along_axis(probabilities, labels[neighbors[rows]], axis=1) + 1e-12).mean()
 
-        return softened(minimize_scalar(surprise, bounds=(0, 5), options={"xatol": 0.05}).x)
+        return softened(minimize_scalar(cross_entropy, bounds=(0, 5), options={"xatol": 0.05}).x)
 
     def decide(self, embedding: np.ndarray, informed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The label of each sample and its probability."""
@@ -99,7 +99,7 @@ def nearest_centre(embedding: np.ndarray, centres: np.ndarray, cluster_of: np.nd
 
 def _is_better(rng: np.random.Generator, merged: np.ndarray, plain: np.ndarray, evidence: Evidence) -> bool:
     return (
-        worst_leak(merged, evidence) < min(CLEAN_LEAK, worst_leak(plain, evidence) / _MERGE_GAIN)
+        worst_conductance(merged, evidence) < min(CLEAN_CONDUCTANCE, worst_conductance(plain, evidence) / _MERGE_GAIN)
         and stand_apart(merged, evidence, lumped_by=plain)
         and not lumps_classes(rng, evidence.points, merged, plain)
     )

@@ -9,39 +9,43 @@ from sklearn.utils.extmath import row_norms
 
 from mvjax.ops.linalg import group_means
 
-# A tight knot inside a cluster lies about one radius from its centre; a class of its own lies further out.
+# A tight group inside a cluster lies about one radius from its centre; a class of its own lies further out.
 _APART = 1.5
-CLEAN_LEAK = 0.025
+CLEAN_CONDUCTANCE = 0.025
 # The halves of one Gaussian overlap by 0.53.
 HALVES_OF_ONE = 0.48
 
 
 class Evidence(NamedTuple):
+    """The training samples as they were before training."""
+
+    rows: np.ndarray
+    """Their positions among all samples."""
     points: np.ndarray
-    """The training samples, preprocessed."""
+    """[samples, width]: their preprocessed values."""
     neighbors: np.ndarray
     """[samples, K]: their nearest neighbours."""
 
 
-def cluster_leaks(labels: np.ndarray, evidence: Evidence) -> np.ndarray:
+def conductances(labels: np.ndarray, evidence: Evidence) -> np.ndarray:
     """For each cluster, the largest share of neighbour links that it has in common with one other cluster."""
-    return _leaks(_links(labels, evidence)).max(1)
+    return _pair_conductances(_links(labels, evidence)).max(1)
 
 
-def worst_leak(labels: np.ndarray, evidence: Evidence) -> float:
-    return float(cluster_leaks(labels, evidence).max())
+def worst_conductance(labels: np.ndarray, evidence: Evidence) -> float:
+    return float(conductances(labels, evidence).max())
 
 
 def merges(labels: np.ndarray, evidence: Evidence) -> dict[int, np.ndarray]:
-    """Merge the leakiest pair of clusters again and again. For each count, the group of each of the given clusters."""
+    """Merge the pair of the highest conductance again and again. For each count, the group of each cluster."""
     links = _links(labels, evidence)
     groups = np.arange(len(links))
     found = {len(links): groups}
     while len(links) > 2:
-        leaks = _leaks(links)
-        if not leaks.any():
+        conductance = _pair_conductances(links)
+        if not conductance.any():
             break
-        keep, drop = sorted(np.unravel_index(leaks.argmax(), leaks.shape))
+        keep, drop = sorted(np.unravel_index(conductance.argmax(), conductance.shape))
         links[keep] += links[drop]
         links[:, keep] += links[:, drop]
         links = np.delete(np.delete(links, drop, 0), drop, 1)
@@ -99,6 +103,6 @@ def _links(labels: np.ndarray, evidence: Evidence) -> np.ndarray:
     return links.reshape(count, count) + links.reshape(count, count).T
 
 
-def _leaks(links: np.ndarray) -> np.ndarray:
+def _pair_conductances(links: np.ndarray) -> np.ndarray:
     volumes = links.sum(1).clip(1)
     return links / np.minimum.outer(volumes, volumes) * (1 - np.eye(len(links)))

@@ -1,37 +1,49 @@
-"""The last line of either algorithm: k-means, with the additions that the config asks for."""
+"""The last line of either algorithm: k-means, with the additions that the options ask for."""
 
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from mvjax.clustering.mixture import as_mixture, rescue_rare
-from mvjax.clustering.partition import Partition, find_centres, nearest_centre
-from mvjax.clustering.separation import Evidence
+from mvjax.cluster.count import score_counts
+from mvjax.cluster.mixture import as_mixture, rescue_rare
+from mvjax.cluster.partition import Partition, find_centres, nearest_centre
+from mvjax.cluster.separation import Evidence
 from mvjax.ops.linalg import sample_rows
+from mvjax.options import Options
 
 _REFINING_ROWS = 100_000
 
 
-class Additions(Protocol):
-    @property
-    def merge(self) -> bool: ...
+class Clusters(NamedTuple):
+    """The rule that was found, and what it gives for the fitted samples."""
 
-    @property
-    def mixture(self) -> bool: ...
+    partition: Partition
+    labels: np.ndarray
+    confidence: np.ndarray
+    count_scores: dict[int, float]
+    """The score of each count that was tried, the chosen one first; empty if the count was given."""
+
+
+def cluster(
+    rng: np.random.Generator, embedding: np.ndarray, informed: np.ndarray, evidence: Evidence, options: Options
+) -> Clusters:
+    """Cluster an `embedding`, [samples, width]. Samples that are not `informed`, [samples], do not count."""
+    trained = embedding[evidence.rows]
+    scores = score_counts(rng, trained, evidence) if options.n_clusters == "auto" else {}
+    count = next(iter(scores)) if options.n_clusters == "auto" else options.n_clusters
+    partition = fit_partition(rng, trained, count, evidence if options.merge else None, options.mixture)
+    if informed.sum() > len(trained):
+        more = embedding[np.flatnonzero(informed)[sample_rows(rng, informed.sum(), _REFINING_ROWS)]]
+        partition = as_mixture(more, partition) if options.mixture else partition
+        partition = rescue_rare(more, partition) if options.merge else partition
+    partition = partition.tempered(trained, evidence.neighbors)
+    labels, confidence = partition.decide(embedding, informed)
+    return Clusters(*partition.largest_first(labels, informed), confidence, scores)
 
 
 def fit_partition(
-    rng: np.random.Generator, embedding: np.ndarray, count: int, evidence: Evidence, config: Additions
+    rng: np.random.Generator, embedding: np.ndarray, count: int, evidence: Evidence | None, mixture: bool
 ) -> Partition:
-    """Cluster the training samples."""
-    partition = nearest_centre(embedding, *find_centres(rng, embedding, count, evidence if config.merge else None))
-    return as_mixture(embedding, partition) if config.mixture else partition
-
-
-def refine_partition(
-    rng: np.random.Generator, embedding: np.ndarray, samples: np.ndarray, partition: Partition, config: Additions
-) -> Partition:
-    """Improve `partition` on many of the `samples`, where there are more than it was fitted on."""
-    more = embedding[samples[sample_rows(rng, len(samples), _REFINING_ROWS)]]
-    partition = as_mixture(more, partition) if config.mixture else partition
-    return rescue_rare(more, partition) if config.merge else partition
+    """`count` clusters of the training samples. With `evidence`, centres may be merged."""
+    partition = nearest_centre(embedding, *find_centres(rng, embedding, count, evidence))
+    return as_mixture(embedding, partition) if mixture else partition

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mvjax.clustering.kmeans import kmeans
-from mvjax.clustering.separation import HALVES_OF_ONE, explained_share, overlaps
+from mvjax.cluster.kmeans import kmeans
+from mvjax.cluster.separation import HALVES_OF_ONE, explained_share, overlaps
 from mvjax.ops.linalg import sample_rows
 
 _COMPARED_ROWS = 2000
@@ -39,7 +39,7 @@ def are_distinct(rng: np.random.Generator, points: np.ndarray, labels: np.ndarra
 def lumps_classes(rng: np.random.Generator, points: np.ndarray, labels: np.ndarray, plain: np.ndarray) -> bool:
     """Whether `labels` explain much less than k-means' `plain` ones, which find real groups in their largest cluster.
 
-    So it is when knots of near-duplicates, which are cleanly apart from everything, have taken the other clusters.
+    So it is when groups of near-duplicates, which are cleanly apart from everything, have taken the other clusters.
     """
     if explained_share(points, labels) > _MUCH_LESS * explained_share(points, plain):
         return False

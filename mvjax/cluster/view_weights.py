@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.metrics import normalized_mutual_info_score
 
-from mvjax.clustering.kmeans import kmeans
+from mvjax.cluster.kmeans import kmeans
 from mvjax.ops.linalg import unit_rows
 
 _MAX_AGREEMENT = 0.9

@@ -25,6 +25,19 @@ def as_graphs(graphs: Any) -> dict[str, Graph]:
     return {name: as_graph(graph, name) for name, graph in _by_name(graphs, "graph").items()}
 
 
+def is_named(parts: Any) -> bool:
+    """Whether the user gave names: a dict, or a MuData."""
+    return isinstance(getattr(parts, "mod", parts), Mapping) and not sp.issparse(parts)
+
+
+def annotations_of(data: Any) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
+    """The `obs` and the spatial coordinates of an AnnData or a MuData; None for what is not there."""
+    if not hasattr(data, "obsm") or not data.obs_names.is_unique:
+        return None, None
+    places = data.obsm.get("spatial")
+    return data.obs, None if places is None else pd.DataFrame(np.asarray(places), data.obs_names)
+
+
 def as_table(view: Any, name: str, *, categories: bool = False, source: str | None = None) -> Table:
     """One feature view. Float arrays are shared with the input, not copied."""
     if isinstance(view, Table):

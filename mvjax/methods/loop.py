@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
@@ -14,7 +14,10 @@ from tqdm import tqdm
 from mvjax.ops.devices import compile_quickly, replicate, split, to_host
 
 History = dict[str, np.ndarray]
-TrainStep = Callable[..., tuple[Any, dict[str, jax.Array]]]
+Array: TypeAlias = Any
+"""A NumPy array on the host, or a JAX array on the devices."""
+Terms = dict[str, jax.Array]
+TrainStep = Callable[..., tuple[Any, Terms]]
 
 
 class Monitor(NamedTuple):
@@ -54,7 +57,7 @@ class Adam(NamedTuple):
 def epoch_of(train_step: TrainStep) -> TrainStep:
     """`train_step` scanned over a stack of batches, so that an epoch is one call to the devices."""
 
-    def epoch(state: Any, data: Any, batches: Any, config: Any) -> tuple[Any, dict[str, jax.Array]]:
+    def epoch(state: Any, data: Any, batches: Any, config: Any) -> tuple[Any, Terms]:
         return jax.lax.scan(lambda state, batch: train_step(state, data, batch, config), state, batches)
 
     return compile_quickly(epoch, donate="state")
@@ -76,9 +79,8 @@ def run_epochs(
     state, data = replicate((state, data))
     history = defaultdict(list)
     shown = monitor.progress and jax.process_index() == 0
-    for epoch in tqdm(
-        range(1, config.epochs + 1), "Training", unit="epoch", leave=False, disable=None if shown else True
-    ):
+    epochs = range(1, config.epochs + 1)
+    for epoch in tqdm(epochs, "Training", unit="epoch", leave=False, disable=None if shown else True):
         stacked = jax.tree.map(lambda *steps: np.stack(steps), *batches(state))
         state, terms = epoch_of(train_step)(state, data, split(stacked, axis=1), config=config)
         for name, values in to_host(terms).items():

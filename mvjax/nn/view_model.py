@@ -10,6 +10,9 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from mvjax.nn.layers import MLP, VIEW_AXIS, AttentionBlock, Dense
 
+Variables = dict[str, Any]
+"""Flax's nested dicts of arrays, each stacked over the views."""
+
 _HEAD_WIDTH = 64
 _READS_THE_INPUT = {("encoder", "dense0"), ("gate", "dense1")}
 
@@ -48,7 +51,7 @@ class ViewModel(nn.Module):
 
 def initial_variables(
     model: ViewModel, rng: np.random.Generator, widths: Sequence[int], padded_width: int, n_clusters: int
-) -> dict[str, Any]:
+) -> Variables:
     """Variables stacked over views, with weights uniform in ±1/sqrt(fan-in).
 
     They are drawn on the host: compiling Flax's initialisers would take a second.

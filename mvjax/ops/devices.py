@@ -70,6 +70,11 @@ def compile_quickly(function: Callable[..., Any], donate: str | None = None) -> 
     return jax.jit(function, static_argnames="config", donate_argnames=donate, compiler_options=options)
 
 
+def describe_devices() -> str:
+    """Their number and kind."""
+    return f"{jax.device_count()} x {jax.devices()[0].device_kind}"
+
+
 def require_memory(n_floats: int, what: str, instead: str) -> None:
     """Refuse work that cannot fit into this machine."""
     needed, installed = 4 * n_floats, psutil.virtual_memory().total

@@ -1,58 +1,35 @@
 """Matching the samples of tables and graphs by id, and refusing input that cannot be clustered."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from mvjax.data import Graph, Matrix, Table, union_of_ids
+from mvjax.data import Graph, Layer, Matrix, Samples, Table, View, describe, union_of_ids
 from mvjax.ops.graphs import undirected
 from mvjax.ops.linalg import dense, row_blocks
 
 
-class View(NamedTuple):
-    """A table among the samples of all tables and graphs."""
+def align(
+    tables: Mapping[str, Table],
+    graphs: Mapping[str, Graph],
+    annotations: pd.DataFrame | None = None,
+    coordinates: pd.DataFrame | None = None,
+) -> Samples:
+    """Match the rows of all inputs by id.
 
-    table: Table
-    row_of: np.ndarray
-    """Each sample's row in the table, or -1 if it lacks this view."""
+    Args:
+        tables: Feature views by name or, beside graphs, node features.
+        graphs: Layers by name.
+        annotations: What else is known of the samples, indexed by id.
+        coordinates: Their places in a tissue, indexed by id.
 
-
-class Aligned(NamedTuple):
-    ids: pd.Index
-    has_ids: bool
-    """If false, the ids are positions."""
-    views: dict[str, View]
-    layers: dict[str, sp.csr_array]
-    """Undirected, over all samples."""
-    descriptions: list[str]
-
-    def sources(self) -> str:
-        return ", ".join(self.descriptions)
-
-    def blank_nodes(self, layers: Iterable[sp.csr_array]) -> np.ndarray:
-        """Which nodes have no edges in `layers`, and no features but zeros and gaps."""
-        blank = ~np.any([np.diff(edges.indptr) for edges in layers], axis=0)
-        for table, row_of in self.views.values():
-            suspects = np.flatnonzero(blank & (row_of >= 0))
-            blank[suspects] = (abs(table.values[row_of[suspects]].astype(np.float32)) > 0).sum(1) == 0
-        return blank
-
-    def present(self) -> np.ndarray:
-        """[samples, views]: whether each sample has each view."""
-        return np.array([view.row_of >= 0 for view in self.views.values()], bool).reshape(-1, len(self.ids)).T
-
-
-def describe(name: str, part: Table | Graph) -> str:
-    kind = "view" if isinstance(part, Table) else "graph"
-    return f"{kind} {name!r}" + (f" ({part.source})" if part.source else "")
-
-
-def align(tables: Mapping[str, Table], graphs: Mapping[str, Graph]) -> Aligned:
-    """Samples are the union of the ids, in first-seen order. Parts without ids follow those that have them."""
+    Returns:
+        The union of the ids, in first-seen order. Inputs without ids follow those that have them.
+    """
     parts: list[tuple[str, Table | Graph]] = [*tables.items(), *graphs.items()]
     for name, part in parts:
         _check(describe(name, part), part)
@@ -69,42 +46,55 @@ def align(tables: Mapping[str, Table], graphs: Mapping[str, Graph]) -> Aligned:
         row_of, kept = np.full(len(samples), -1, np.int32), np.flatnonzero(~_empty_rows(table.values))
         row_of[positions(table)[kept]] = kept
         views[name] = View(table, row_of)
-    layers = {
-        name: undirected(_placed(graph.adjacency, positions(graph), len(samples))) for name, graph in graphs.items()
-    }
-    aligned = Aligned(samples, ids is not None, views, layers, [describe(*part) for part in parts])
+    layers = {}
+    for name, graph in graphs.items():
+        nodes, present = positions(graph), np.zeros(len(samples), bool)
+        present[nodes] = True
+        layers[name] = Layer(undirected(_placed(graph.adjacency, nodes, len(samples))), present, graph.source)
+    sources = ", ".join(describe(*part) for part in parts)
     if not graphs:
-        for sample in np.flatnonzero(~aligned.present().any(1))[:1]:
-            raise ValueError(f"Sample {samples[sample]} has no value in any view: {aligned.sources()}.")
-    return aligned
+        for sample in np.flatnonzero(~np.any([view.present for view in views.values()], axis=0))[:1]:
+            raise ValueError(f"Sample {samples[sample]} has no value in any view: {sources}.")
+    annotations = pd.DataFrame(index=samples) if annotations is None else annotations.reindex(samples)
+    places = None if coordinates is None else coordinates.reindex(samples).to_numpy(float)
+    return Samples(samples, ids is not None, views, layers, annotations, places, sources)
 
 
-def check_overlap(aligned: Aligned, graphs: Mapping[str, Graph]) -> None:
-    """For fitting, each part needs samples, and shared samples must tie all parts together."""
-    members = {describe(name, view.table): view.row_of >= 0 for name, view in aligned.views.items()}
+def check_clusterable(samples: Samples, n_clusters: int | str) -> None:
+    """Refuse samples that are too few for the clusters, or whose inputs are not tied together by shared samples."""
+    _check_overlap(samples)
+    if len(samples) < 2:
+        raise ValueError("Clustering needs at least 2 samples, got 1 sample.")
+    needed = 2 if isinstance(n_clusters, str) else n_clusters
+    if (found := _count_distinct(samples, needed)) < needed:
+        raise ValueError(f"Cannot make {needed} clusters of {found} distinct sample(s) in {samples.sources}.")
+
+
+def _check_overlap(samples: Samples) -> None:
+    members = {describe(name, view.table): view.present for name, view in samples.views.items()}
     for name, member in members.items():
         if not member.any():
             raise ValueError(f"{name} has no values at all.")
-    for name, graph in graphs.items():
-        if graph.ids is not None and len(graph.ids):
-            members[describe(name, graph)] = aligned.ids.isin(graph.ids)
+    for name, layer in samples.layers.items():
+        if layer.present.any():
+            members[describe(name, layer)] = layer.present
     names, rows = list(members), list(members.values())
     shared = np.array([[(a & b).any() for a in rows] for b in rows]).reshape(len(rows), len(rows))
     for other in np.flatnonzero(connected_components(shared)[1])[:1]:
-        first, second = (aligned.ids[rows[part].argmax()] for part in (0, other))
+        first, second = (samples.ids[rows[part].argmax()] for part in (0, other))
         raise ValueError(
             f"{names[0]} and {names[other]} share no sample: their ids look like {first!r} and {second!r}."
         )
 
 
-def count_distinct(aligned: Aligned, enough: int) -> int:
+def _count_distinct(samples: Samples, enough: int) -> int:
     """The number of different samples, counted up to `enough`."""
     seen = set()
-    for sample in range(len(aligned.ids)):
+    for sample in range(len(samples)):
         rows: list[Any] = [
-            view.table.values[[row]] if (row := view.row_of[sample]) >= 0 else [] for view in aligned.views.values()
+            view.table.values[[row]] if (row := view.row_of[sample]) >= 0 else [] for view in samples.views.values()
         ]
-        links = [edges.indices[edges.indptr[sample] : edges.indptr[sample + 1]] for edges in aligned.layers.values()]
+        links = [layer.edges[[sample]].indices for layer in samples.layers.values()]
         seen.add(hash(tuple((np.asarray(dense(row)) + 0).tobytes() for row in (*rows, *links))))
         if len(seen) >= enough:
             break

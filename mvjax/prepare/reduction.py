@@ -9,10 +9,9 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
-from mvjax.data import Matrix, Table
+from mvjax.data import Matrix, Table, View, describe
 from mvjax.ops.linalg import principal_axes, row_blocks, sample_rows
-from mvjax.preprocessing.align import View, describe
-from mvjax.preprocessing.scaling import KINDS, Scaler, choose_kind, fit_scaler
+from mvjax.prepare.scaling import KINDS, Scaler, choose_kind, fit_scaler
 
 _FITTED_VALUES = 1 << 24
 _FITTED_ROWS = (1000, 200_000)
@@ -70,7 +69,11 @@ class Reducer(NamedTuple):
 
 
 def fit_reducers(
-    rng: np.random.Generator, views: Mapping[str, View], chosen: str | Mapping[str, str] | None, rank: int, whiten: bool
+    rng: np.random.Generator,
+    views: Mapping[str, View],
+    chosen: str | Mapping[str, str] | None,
+    rank: int,
+    beside_graph: bool,
 ) -> tuple[dict[str, Reducer], list[bool]]:
     """`fit_reducer` for each view. `chosen` is the user's kind of preprocessing, for all views or by name."""
     kinds = dict(chosen) if isinstance(chosen, Mapping) else dict.fromkeys(views, chosen)
@@ -79,7 +82,7 @@ def fit_reducers(
             raise ValueError(f"preprocessing names the view {name!r}, but the views are {list(views)}.")
         if kind not in (None, *KINDS):
             raise ValueError(f"The preprocessing of view {name!r} must be one of {list(KINDS)}, got {kind!r}.")
-    fits = {name: fit_reducer(rng, view, kinds.get(name), rank, whiten) for name, view in views.items()}
+    fits = {name: fit_reducer(rng, view, kinds.get(name), rank, beside_graph) for name, view in views.items()}
     for name, (reducer, _) in fits.items():
         kind = reducer.scaler.kind
         logging.getLogger("mvjax").info("%s: preprocessed as %s (%s)", name, kind, KINDS[kind])
@@ -87,11 +90,11 @@ def fit_reducers(
 
 
 def fit_reducer(
-    rng: np.random.Generator, view: View, kind: str | None, rank: int, whiten: bool
+    rng: np.random.Generator, view: View, kind: str | None, rank: int, beside_graph: bool
 ) -> tuple[Reducer, bool]:
     """The reducer, and whether the columns vary together by more than chance.
 
-    Without `whiten`, rare counts are weighted up. With it, strong components are damped,
+    Beside a graph, rare counts are weighted up. Otherwise strong components are damped,
     those at the noise floor fade, and rows get similar lengths.
     """
     table, rows = view.table, view.row_of[view.row_of >= 0]
@@ -106,7 +109,7 @@ def fit_reducer(
     if kind is None:
         kind = choose_kind(values, bool(indicators))
         values = sample(kind) if kind != "counts" and sp.issparse(values) else values
-    scaler = fit_scaler(rng, values, kind, favor_rare=not whiten)
+    scaler = fit_scaler(rng, values, kind, favor_rare=beside_graph)
     if kind == "none":
         shift = np.zeros(values.shape[1], np.float32)
         return Reducer(scaler, np.zeros(0, np.float32), shift, False, columns, indicators), True
@@ -115,12 +118,12 @@ def fit_reducer(
     axes, variances = principal_axes(scaled, rank, rng)
     mean = scaled.mean(0, dtype=np.float64)
     weights = np.ones_like(variances)
-    if whiten:
+    if not beside_graph:
         # With few components the last one may well be signal, so the floor is trusted less.
         floor = variances[-1] * max(0, 1 - (4 / len(variances)) ** 2)
         weights = variances**-0.25 * (1 - floor / variances)
     axes = axes * weights / np.sqrt(variances @ weights**2) if variances[0] > 1e-10 else 0 * axes
-    reducer = Reducer(scaler, axes, (mean @ axes).astype(np.float32), whiten, columns, indicators)
+    reducer = Reducer(scaler, axes, (mean @ axes).astype(np.float32), not beside_graph, columns, indicators)
     return reducer, _exceeds_noise(scaled, mean, variances[0])
 
 

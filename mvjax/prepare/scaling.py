@@ -68,10 +68,10 @@ def choose_kind(values: Matrix, has_categories: bool) -> str:
     # In a narrow table each column has its own meaning, and scaling the rows would mix them.
     is_wide = values.shape[1] >= _COUNT_COLUMNS and not has_categories
     n_missing = np.isnan(stored).sum()
-    if is_wide and np.count_nonzero(stored) - n_missing < (np.prod(values.shape, dtype=float) - n_missing) / 2:
-        return "counts"
     if has_categories or (stored < 0).any():
         return "scaled"
+    if is_wide and np.count_nonzero(stored) - n_missing < (np.prod(values.shape, dtype=float) - n_missing) / 2:
+        return "counts"
     # Many columns of whole numbers, some of them small, are read counts: their row sums show depth, not kind.
     is_whole = is_wide and not (stored > np.floor(stored, dtype=np.float64)).any()
     return "counts" if is_whole and np.nanmin(stored) <= np.nanmax(stored) / 20 else "positive"

@@ -20,18 +20,18 @@ _SPECTRAL_MARGIN = 1.1
 # Features explain a layer if they correlate across its edges by this share of its second eigenvalue.
 _FAINT = 0.02
 # Kurtosis less squared skewness is 3 for a Gaussian, 1.8 for a uniform and 1 for two points.
-_TWO_HUMPS = 1.6
+_BIMODAL = 1.6
 
 
 def informative_views(views: np.ndarray, present: np.ndarray, correlated: Sequence[bool]) -> np.ndarray:
-    """Whether each view of [samples, views, components] is `correlated`, has two humps, or agrees with another."""
+    """Whether each view of [samples, views, components] is `correlated`, is bimodal, or agrees with another."""
     leading = views[:, :, :_COMPARED_AXES].astype(np.float64)
     counts = present.sum(0).clip(1)[:, None]
     leading = (leading - leading.sum(0) / counts) * present[..., None]
     leading /= np.sqrt((leading**2).sum(0) / counts).clip(1e-9)
     skewness, kurtosis = (leading * leading * leading).sum(0) / counts, ((leading * leading) ** 2).sum(0) / counts
     varies = kurtosis > 0.5
-    informative = np.array(correlated) | (varies & (kurtosis - skewness**2 < _TWO_HUMPS)).any(1)
+    informative = np.array(correlated) | (varies & (kurtosis - skewness**2 < _BIMODAL)).any(1)
     for view in np.flatnonzero(~informative):
         for other in np.flatnonzero(np.arange(len(informative)) != view):
             n_shared = max((present[:, view] & present[:, other]).sum(), 1)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mvjax.report.clustering import Clustering
-from mvjax.report.layout import lay_out
+from mvjax.report.layout import lay_out, shown_rows
 
 MAP_SIZE = 1000
 MAX_CLASSES = 120
@@ -39,9 +38,9 @@ def color(cluster: int) -> str:
     return f"hsl({(210 + 137.5 * cluster) % 360:.0f} 68% {(44, 56, 34)[cluster % 3]}%)"
 
 
-def islands(clustering: Clustering) -> list[Island]:
-    rows, plane = lay_out(clustering)
-    labels, plane = clustering.labels[rows], np.rint(MAP_SIZE * plane).astype(int)
+def islands(embedding: np.ndarray, labels: np.ndarray) -> list[Island]:
+    rows = shown_rows(labels)
+    labels, plane = labels[rows], np.rint(MAP_SIZE * lay_out(embedding[rows])).astype(int)
     found = []
     for cluster in np.unique(labels).tolist():
         points = plane[labels == cluster]
@@ -65,12 +64,12 @@ def curves(history: Mapping[str, np.ndarray]) -> list[Curve]:
     return found
 
 
-def confusion(truth: np.ndarray, clustering: Clustering) -> pd.DataFrame:
+def confusion(truth: np.ndarray, labels: np.ndarray, n_clusters: int) -> pd.DataFrame:
     """Samples by class and cluster for the `MAX_CLASSES` largest classes, ordered so that matches form a diagonal."""
     classes, names = pd.factorize(truth)
     known = classes >= 0
-    cells = classes[known] * clustering.n_clusters + clustering.labels[known]
-    counts = np.bincount(cells, minlength=len(names) * clustering.n_clusters).reshape(len(names), -1)
+    cells = classes[known] * n_clusters + labels[known]
+    counts = np.bincount(cells, minlength=len(names) * n_clusters).reshape(len(names), -1)
     largest = np.argsort(-counts.sum(1), kind="stable")[:MAX_CLASSES]
     order = largest[np.argsort(counts[largest].argmax(1), kind="stable")]
     return pd.DataFrame(counts[order], index=names[order])

@@ -7,46 +7,48 @@ second. scikit-learn's t-SNE would take longer than the fit.
 import numpy as np
 import scipy.sparse as sp
 
-from mvjax.report.clustering import Clustering
+from mvjax.ops.linalg import principal_axes
+from mvjax.ops.neighbors import nearest_in_views
 
 N_SHOWN, MIN_SHOWN_PER_CLUSTER = 3000, 20
 _N_NEIGHBORS, _N_REPELLING, _N_STEPS = 10, 8, 200
+_START_SPREAD, _SMOOTHING_STEPS = 5, 30
 
 
-def lay_out(clustering: Clustering) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of about `N_SHOWN` samples, with every cluster among them, and their x and y between 0 and 1."""
-    rng = np.random.default_rng(0)
-    labels = clustering.labels
-    share = np.maximum(N_SHOWN / len(labels), MIN_SHOWN_PER_CLUSTER / np.maximum(clustering.sizes, 1))
-    rows = np.flatnonzero(rng.random(len(labels)) < share[labels])
-    if len(rows) == 1:
-        return rows, np.full((1, 2), 0.5)
-    points = clustering.embedding[rows].astype(np.float32)
-    points -= points.mean(0)
-    places = _relax(_start(points, labels[rows], rng), _neighbor_graph(points), rng)
+def shown_rows(labels: np.ndarray) -> np.ndarray:
+    """About `N_SHOWN` samples, with every cluster among them."""
+    _, cluster, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    share = np.maximum(N_SHOWN / len(labels), MIN_SHOWN_PER_CLUSTER / sizes)
+    return np.flatnonzero(np.random.default_rng(0).random(len(labels)) < share[cluster])
+
+
+def lay_out(points: np.ndarray) -> np.ndarray:
+    """[points, 2], between 0 and 1. It takes no labels, so it cannot draw clusters that the points do not show."""
+    if len(points) == 1:
+        return np.full((1, 2), 0.5)
+    rng, graph = np.random.default_rng(0), _neighbor_graph(points)
+    places = _relax(_start(points, graph, rng), graph, rng)
     plane = np.column_stack([places.real, places.imag])
     plane -= (plane.min(0) + plane.max(0)) / 2
-    return rows, plane / np.ptp(plane, axis=0).max() + 0.5
+    return plane / np.ptp(plane, axis=0).max() + 0.5
 
 
-def _start(points: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each sample near its cluster's centre, on the centres' two main axes, as a complex number."""
-    clusters, labels = np.unique(labels, return_inverse=True)
-    centres = np.stack([points[labels == cluster].mean(0) for cluster in range(len(clusters))])
-    axes = np.linalg.svd(centres, full_matrices=False)[0][:, :2]
-    places = axes @ np.array([1, 1j])[: axes.shape[1]] * 4 * np.sqrt(len(centres))
-    return (places[labels] + rng.normal(0, 0.3, (len(points), 2)) @ [1, 1j]).astype(np.complex64)
+def _start(points: np.ndarray, graph: sp.csr_array, rng: np.random.Generator) -> np.ndarray:
+    """The first two principal components as complex numbers, with each point drawn toward its neighbours."""
+    axes, _ = principal_axes(points, 2, rng)
+    places = (points - points.mean(0)) @ axes @ np.array([1, 1j])[: axes.shape[1]]
+    for _ in range(_SMOOTHING_STEPS):
+        places = (places + graph @ places / np.diff(graph.indptr)) / 2
+    jitter = rng.normal(0, 0.1, (len(points), 2)) @ [1, 1j]
+    return (_START_SPREAD * places / (places.std() or 1) + jitter).astype(np.complex64)
 
 
 def _neighbor_graph(points: np.ndarray) -> sp.csr_array:
     n_points = len(points)
     n_neighbors = min(_N_NEIGHBORS, max(1, n_points // 8))
-    distances = points @ (-2 * points.T)
-    distances += (points**2).sum(1)
-    np.fill_diagonal(distances, np.inf)
-    nearest = distances.argpartition(n_neighbors - 1)[:, :n_neighbors].ravel()
+    nearest = nearest_in_views(points[:, None], np.ones((n_points, 1), bool), n_neighbors).ravel()
     sources = np.arange(n_points).repeat(n_neighbors)
-    graph = sp.csr_array((np.ones(len(nearest), bool), (sources, nearest)), shape=distances.shape)
+    graph = sp.csr_array((np.ones(len(nearest), bool), (sources, nearest)), shape=(n_points, n_points))
     return graph + graph.T
 
 

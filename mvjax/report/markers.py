@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from mvjax.data import Matrix, Table
-from mvjax.report.clustering import Clustering
+from mvjax.data import Matrix, View
 
 COLUMNS = ["view", "cluster", "feature", "effect_size", "mean_inside", "mean_outside"]
 N_HIGHER, N_LOWER = 15, 5
 _VALUES_PER_BLOCK = 1 << 21
 
 
-def find_markers(tables: Mapping[str, Table], clustering: Clustering, counts: Collection[str] = ()) -> pd.DataFrame:
+def find_markers(views: Mapping[str, View], labels: np.ndarray, counts: Collection[str] = ()) -> pd.DataFrame:
     """For each view and cluster, the highest and the lowest features whose difference is beyond chance.
 
     The effect size is Cohen's d against all other samples. For the views named in `counts` it compares
@@ -22,9 +21,10 @@ def find_markers(tables: Mapping[str, Table], clustering: Clustering, counts: Co
     The means are in the table's own units. Missing values are left out.
     """
     rows = []
-    for view, table in tables.items():
-        labels = clustering.labels[_positions(table, clustering.ids)]
-        moments = _moments(table.values, labels, clustering.n_clusters, view in counts)
+    for view, (table, row_of) in views.items():
+        row_labels = np.zeros(table.values.shape[0], int)
+        row_labels[row_of[row_of >= 0]] = labels[row_of >= 0]
+        moments = _moments(table.values, row_labels, labels.max() + 1, view in counts)
         effects, inside, outside = _compare_with_rest(moments)
         names = range(table.values.shape[1]) if table.columns is None else table.columns
         for cluster, effect in enumerate(effects):
@@ -33,12 +33,6 @@ def find_markers(tables: Mapping[str, Table], clustering: Clustering, counts: Co
                 for column in _strongest(effect)
             ]
     return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def _positions(table: Table, ids: pd.Index) -> slice | np.ndarray:
-    if table.ids is None or table.ids.equals(ids):
-        return slice(table.values.shape[0])
-    return ids.get_indexer(table.ids)
 
 
 def _strongest(effect: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Writes every result but the model."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,38 +9,27 @@ import numpy as np
 import pandas as pd
 
 from mvjax.report import charts
-from mvjax.report.clustering import Clustering
 from mvjax.report.folder import CLUSTERS, EMBEDDING, MARKERS, PAGE, SUMMARY
 from mvjax.report.spreadsheet import write_csv
 from mvjax.report.summary import Summary
+from mvjax.result import Result
 
 
 def write_outputs(
-    folder: Path,
-    clustering: Clustering,
-    summary: Summary,
-    markers: pd.DataFrame,
-    history: Mapping[str, np.ndarray],
-    truth: np.ndarray | None = None,
+    folder: Path, result: Result, summary: Summary, markers: pd.DataFrame, truth: np.ndarray | None
 ) -> None:
     """`truth` holds each sample's known class, or NaN."""
-    confidence = clustering.confidence.astype(float).round(6)
-    clusters = pd.DataFrame({"id": clustering.ids, "cluster": clustering.labels, "confidence": confidence})
+    confidence = result.confidence.astype(float).round(6)
+    clusters = pd.DataFrame({"id": result.ids, "cluster": result.labels, "confidence": confidence})
     write_csv(folder / CLUSTERS, clusters)
     write_csv(folder / MARKERS, markers, float_format="%.6g")
-    np.save(folder / EMBEDDING, clustering.embedding)
-    (folder / PAGE).write_text(_page(clustering, summary, markers, history, truth), encoding="utf-8")
+    np.save(folder / EMBEDDING, result.embedding)
+    (folder / PAGE).write_text(_page(result, summary, markers, truth), encoding="utf-8")
     text = json.dumps(asdict(summary), indent=2, ensure_ascii=False, default=lambda value: value.tolist())
     (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
 
 
-def _page(
-    clustering: Clustering,
-    summary: Summary,
-    markers: pd.DataFrame,
-    history: Mapping[str, np.ndarray],
-    truth: np.ndarray | None,
-) -> str:
+def _page(result: Result, summary: Summary, markers: pd.DataFrame, truth: np.ndarray | None) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("mvjax.report"),
         autoescape=True,
@@ -50,17 +38,17 @@ def _page(
         lstrip_blocks=True,
     )
     environment.filters |= {"color": charts.color, "thousands": "{:,}".format}
-    total_confidence = np.bincount(clustering.labels, clustering.confidence, clustering.n_clusters)
-    markers_by_cluster: dict[int, dict[str, list]] = {cluster: {} for cluster in range(clustering.n_clusters)}
+    total_confidence = np.bincount(result.labels, result.confidence, summary.n_clusters)
+    markers_by_cluster: dict[int, dict[str, list]] = {cluster: {} for cluster in range(summary.n_clusters)}
     for marker in markers.itertuples():
         markers_by_cluster[marker.cluster].setdefault(marker.view, []).append(marker)
     return environment.get_template("report.html").render(
         summary=summary,
         map_size=charts.MAP_SIZE,
-        islands=charts.islands(clustering),
-        confidence=total_confidence / np.maximum(clustering.sizes, 1),
+        islands=charts.islands(result.embedding, result.labels),
+        confidence=total_confidence / np.maximum(result.sizes, 1),
         markers=markers_by_cluster,
-        curves=charts.curves(history),
-        confusion=None if truth is None else charts.confusion(truth, clustering),
+        curves=charts.curves(result.history) if summary.uses_codes else [],
+        confusion=None if truth is None else charts.confusion(truth, result.labels, summary.n_clusters),
         max_classes=charts.MAX_CLASSES,
     )

@@ -1,19 +1,23 @@
 """What summary.json holds, and the sentences that the terminal and the page share."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import platform
+from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
+import pandas as pd
 
-from mvjax.data import Graph, Table
+from mvjax import __version__, metrics
+from mvjax.data import Layer, Samples, View
+from mvjax.ops.devices import describe_devices
+from mvjax.result import Result
 
 FORMAT_VERSION = 1
 
 
 @dataclass
-class View:
+class Input:
     """One table or graph layer: first as it was read, then what the fit made of it."""
 
     name: str
@@ -49,37 +53,26 @@ class Summary:
     format_version: int = FORMAT_VERSION
     command: str
     method: str
+    found_by: str
+    uses_codes: bool
     n_samples: int
     n_clusters: int
     cluster_sizes: list[int]
-    views: list[View]
+    views: list[Input]
     notes: list[str]
     """How the files were read."""
     scores: dict[str, float] | None
-    weak: bool = False
-    n_uninformed: int = 0
-    count_scores: dict[int, float] = field(default_factory=dict)
-    """The score of each cluster count that was tried, best first."""
+    n_scored: int
+    """The samples that have a known class."""
+    weak: bool
+    cautions: list[str]
+    n_uninformed: int
+    count_scores: dict[int, float]
     settings: dict[str, Any]
-    seed: int | None
+    seed: Any
     versions: dict[str, str]
     device: str
     seconds: dict[str, float]
-
-    @property
-    def cautions(self) -> list[str]:
-        cautions = [
-            f"View {view.name} is uninformative: it agrees with the clusters little better than chance."
-            for view in self.views
-            if view.uninformative
-        ]
-        if self.weak:
-            cautions.insert(0, "These clusters are weak: the data shows no clear structure, so do not rely on them.")
-        if self.n_uninformed:
-            cautions.append(
-                f"Nodes with neither edges nor features: {self.n_uninformed:,}. They have the lowest confidence."
-            )
-        return cautions
 
     @property
     def count_choice(self) -> str | None:
@@ -89,27 +82,53 @@ class Summary:
         return f"The count was chosen from the data: {ranked[0]}. Runners-up: {', '.join(ranked[1:4]) or 'none'}."
 
 
-def describe_views(tables: Mapping[str, Table], graphs: Mapping[str, Graph], n_samples: int) -> list[View]:
-    views = [_describe_table(name, table, n_samples) for name, table in tables.items()]
-    return views + [_describe_graph(name, graph, n_samples) for name, graph in graphs.items()]
+def describe_inputs(samples: Samples) -> list[Input]:
+    """Each table and layer, as it was read."""
+    tables = [_describe_table(name, view) for name, view in samples.views.items()]
+    return tables + [_describe_layer(name, layer) for name, layer in samples.layers.items()]
 
 
-def _describe_table(name: str, table: Table, n_samples: int) -> View:
-    values = table.values
-    n_features = values.shape[1]
-    if isinstance(values, sp.csr_array):
-        gaps = np.diff(np.searchsorted(np.flatnonzero(np.isnan(values.data)), values.indptr))
-    else:
-        gaps = np.count_nonzero(np.isnan(values), axis=1)
-    present = gaps < n_features
-    n_present = int(present.sum())
-    return View(name, "table", table.source, n_present, n_samples - n_present, n_features, int(gaps[present].sum()))
+def summarize(result: Result, inputs: list[Input], truth: np.ndarray | None, **run: Any) -> Summary:
+    """`truth` holds each sample's known class, or NaN. `run` gives the `command`, the `notes` and the `seconds`."""
+    model, diagnostics = result.model, result.diagnostics
+    for described in inputs:
+        is_table = described.kind == "table"
+        if is_table:
+            described.preprocessing = model.preparation.reducers[described.name].scaler.kind
+        if finding := (diagnostics.tables if is_table else diagnostics.layers).get(described.name):
+            described.agreement, described.weight, described.uninformative = finding
+    libraries = {name: version(name) for name in ("jax", "numpy", "scipy", "scikit-learn")}
+    return Summary(
+        method=model.method,
+        found_by=model.encoder.description,
+        uses_codes=model.encoder.uses_codes,
+        n_samples=len(result.ids),
+        n_clusters=len(result.sizes),
+        cluster_sizes=result.sizes.tolist(),
+        views=inputs,
+        scores=None if truth is None else metrics.score(truth, result.labels),
+        n_scored=0 if truth is None else int(pd.notna(truth).sum()),
+        weak=diagnostics.weak,
+        cautions=diagnostics.cautions,
+        n_uninformed=int((~result.informed).sum()),
+        count_scores=result.count_scores,
+        settings=vars(model.encoder.config),
+        seed=model.config.random_state,
+        versions={"mvjax": __version__, "python": platform.python_version()} | libraries,
+        device=describe_devices(),
+        **run,
+    )
 
 
-def _describe_graph(name: str, graph: Graph, n_samples: int) -> View:
-    linked = graph.adjacency.astype(bool)
-    linked.resize((max(linked.shape),) * 2)  # Refusing another shape is left to the estimator.
-    linked = linked + linked.T
-    degrees = np.diff(linked.indptr) - linked.diagonal()
-    n_linked = int(np.count_nonzero(degrees))
-    return View(name, "graph", graph.source, n_linked, n_samples - n_linked, n_edges=int(degrees.sum()) // 2)
+def _describe_table(name: str, view: View) -> Input:
+    values = view.table.values
+    n_rows, n_features = values.shape
+    n_present = int(view.present.sum())
+    n_gaps = np.count_nonzero(np.isnan(values if isinstance(values, np.ndarray) else values.data))
+    n_gaps -= (n_rows - n_present) * n_features
+    return Input(name, "table", view.table.source, n_present, len(view.present) - n_present, n_features, int(n_gaps))
+
+
+def _describe_layer(name: str, layer: Layer) -> Input:
+    n_linked = int(np.count_nonzero(np.diff(layer.edges.indptr)))
+    return Input(name, "graph", layer.source, n_linked, len(layer.present) - n_linked, n_edges=layer.edges.nnz // 2)

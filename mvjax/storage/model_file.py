@@ -9,67 +9,67 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 import safetensors
 import safetensors.numpy
 
-from mvjax.clustering.partition import Partition
-from mvjax.estimators.migrations import FORMAT_VERSION, migrate
-from mvjax.estimators.model import Encoder, Model
-from mvjax.preprocessing.reduction import Reducer
-from mvjax.preprocessing.scaling import Scaler
+from mvjax.cluster.partition import Partition
+from mvjax.methods import METHODS
+from mvjax.model import Model
+from mvjax.prepare import Preparation
+from mvjax.prepare.reduction import Reducer
+from mvjax.prepare.scaling import Scaler
+from mvjax.prepare.structure import Structure
+from mvjax.storage.migrations import FORMAT_VERSION, migrate
+
+_SHARED_TYPES = (Model, Preparation, Reducer, Scaler, Structure, Partition)
 
 
-def write_model(path: str | os.PathLike[str], method: str, settings: dict[str, Any], model: Model) -> None:
-    encoder = model.encoder
-    reducers = [
-        reducer._asdict() | {"name": name, "scaler": reducer.scaler._asdict()}
-        for name, reducer in encoder.reducers.items()
-    ]
-    stored = {"reducers": reducers, "learned": encoder.learned, "partition": model.partition._asdict()}
+def write_model(path: str | os.PathLike[str], model: Model) -> None:
+    """Write one file, atomically."""
     tensors: dict[str, np.ndarray] = {}
 
-    def set_aside(keys: Any, leaf: Any) -> Any:
-        if not isinstance(leaf, np.ndarray):
-            return leaf
-        name = jax.tree_util.keystr(keys, simple=True, separator="/")
-        tensors[name] = np.array(leaf, order="C")
-        return {"$tensor": name}
+    def described(node: Any, name: str) -> Any:
+        if isinstance(node, np.ndarray):
+            name = f"{len(tensors)}{name}"  # The number keeps names apart whatever the views are called.
+            tensors[name] = np.array(node, order="C")
+            return {"$tensor": name}
+        if dataclasses.is_dataclass(node) or hasattr(node, "_asdict"):
+            fields = node._asdict() if isinstance(node, tuple) else vars(node)  # type: ignore[attr-defined]
+            return {"$type": type(node).__name__} | described(fields, name)
+        if isinstance(node, Mapping):
+            return {key: described(value, f"{name}/{key}") for key, value in node.items()}
+        return [described(item, name) for item in node] if isinstance(node, list | tuple) else node
 
-    description = jax.tree.map_with_path(set_aside, stored) | {
-        "method": method,
-        "settings": settings,
-        "config": dataclasses.asdict(encoder.config),
-        "layer_names": encoder.layer_names,
-    }
-    text = json.dumps(description, default=lambda value: np.asarray(value).tolist())
-    # As a tensor, since column names and ids can outgrow the 100 MB that safetensors allows its header.
+    text = json.dumps(described(model, ""), default=lambda value: np.asarray(value).tolist())
+    # As a tensor, since column names can outgrow the 100 MB that safetensors allows its header.
     tensors["description"] = np.frombuffer(text.encode(), np.uint8)
     metadata = {"format": "mvjax", "format_version": str(FORMAT_VERSION), "sha256": _digest(tensors)}
     _write_atomically(Path(path), safetensors.numpy.save(tensors, metadata))
 
 
-def read_model(path: str | os.PathLike[str], estimators: Mapping[str, Any]) -> Any:
+def read_model(path: str | os.PathLike[str]) -> Model:
+    """The model in a file of this or any earlier format."""
     tensors, version = _read_tensors(Path(path))
     try:
         stored = json.loads(
             tensors["description"].tobytes(),
             object_hook=lambda node: tensors[node["$tensor"]] if "$tensor" in node else node,
         )
-        migrate(stored, version)
-        estimator = estimators[stored["method"]]
-        reducers = {
-            entry.pop("name"): Reducer(**entry | {"scaler": Scaler(**entry["scaler"])}) for entry in stored["reducers"]
-        }
-        config = type(estimator.paper_config)(**stored["config"])
-        encoder = Encoder(config, reducers, stored["layer_names"], stored["learned"])
-        settings = {
-            name: tuple(value) if isinstance(value, list) else value for name, value in stored["settings"].items()
-        }
-        return estimator(**settings)._adopt(Model(encoder, Partition(**stored["partition"])))
+        stored = migrate(stored, version)
+        types = (*_SHARED_TYPES, *METHODS[stored["method"]].stored_types)
+        return _built(stored, {kind.__name__: kind for kind in types})
     except (LookupError, TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: its description does not make a model ({error!r}).") from error
+
+
+def _built(node: Any, types: Mapping[str, type]) -> Any:
+    if isinstance(node, list):
+        return [_built(item, types) for item in node]
+    if not isinstance(node, dict):
+        return node
+    fields = {key: _built(value, types) for key, value in node.items()}
+    return types[fields.pop("$type")](**fields) if "$type" in fields else fields
 
 
 def _read_tensors(path: Path) -> tuple[dict[str, np.ndarray], int]:

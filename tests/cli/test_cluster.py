@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import safetensors.numpy
 
-from mvjax import VMCCD, load
+from mvjax import VMCCD, load, pipeline
 from mvjax.report.folder import RESULTS
 
 CLUSTER = "cluster rna.csv protein.csv -k 3"
@@ -47,12 +46,59 @@ def test_without_k_the_count_is_chosen_and_the_runners_up_shown(mvjax, samples):
     assert (summary["n_clusters"], next(iter(summary["count_scores"])), summary["scores"]) == (3, "3", None)
 
 
-@pytest.mark.parametrize("option", ["--seed 1", "--preprocess rna=centered"])
-def test_an_option_changes_the_fit(mvjax, samples, table_results, option):
-    mvjax.succeeds(f"{CLUSTER} {option}")
-    new, old = (safetensors.numpy.load(mvjax.files(out)["model.safetensors"]) for out in ("mvjax-out", table_results))
-    assert not np.array_equal(new["learned/params/encoder/out/kernel"], old["learned/params/encoder/out/kernel"])
-    assert mvjax.summary()["settings"] != mvjax.summary(table_results)["settings"]
+@pytest.mark.parametrize(
+    ("line", "option"),
+    [(CLUSTER, "--preprocess rna=centered"), ("cluster rna.csv --graph edges.csv -k 3", "--seed 1")],
+)
+def test_an_option_changes_the_fit(mvjax, samples, table_results, graph_results, line, option):
+    """The seed is tried on the graph: these tables are clustered by their principal components, which have none."""
+    earlier = graph_results if "--graph" in line else table_results
+    mvjax.succeeds(f"{line} {option}")
+    assert mvjax.files()["embedding.npy"] != mvjax.files(earlier)["embedding.npy"]
+    assert mvjax.summary()["settings"] != mvjax.summary(earlier)["settings"]
+
+
+def test_the_fallback_is_named_as_the_maker_and_no_losses_are_drawn(mvjax, table_results, graph_results):
+    page, printed = (table_results / "report.html").read_text("utf-8"), (table_results.parent / "stdout").read_text()
+    assert mvjax.summary(table_results)["uses_codes"] is False
+    assert all("Found by clustering the principal components" in text for text in (page, printed))
+    assert 'id="training"' not in page
+    page = (graph_results / "report.html").read_text("utf-8")
+    assert "Found by LGMGC." in page
+    assert 'id="training"' in page
+
+
+def test_scores_say_how_many_samples_they_cover(mvjax, samples):
+    samples.truth[:5].to_csv("truth.csv")
+    assert "on 5 of 60 samples" in mvjax.succeeds(f"{CLUSTER} --labels truth.csv")
+    assert mvjax.summary()["n_scored"] == 5
+    assert b"cover 5 of the 60 samples" in mvjax.files()["report.html"]
+
+
+def test_the_summary_gives_the_settings_that_were_used(mvjax, samples):
+    rng = np.random.default_rng(0)
+    ends = {end: rng.choice(samples.rna.index, 300) for end in ("source", "target")}
+    pd.DataFrame(ends).to_csv("edges.csv", index=False)
+    assert "LGMGC on the features alone" in mvjax.succeeds("cluster rna.csv --graph edges.csv -k 3")
+    assert mvjax.summary()["settings"]["order"] == 0
+
+
+def test_a_table_and_a_layer_of_one_name_keep_their_own_agreement(mvjax, samples, graph_results):
+    Path("rna.csv").rename("work.csv")
+    mvjax.succeeds("cluster work.csv --graph edges.csv -k 3")
+    new, old = ([view["agreement"] for view in mvjax.summary(out)["views"]] for out in ("mvjax-out", graph_results))
+    assert new == old
+
+
+def test_deletions_among_copy_number_calls_are_markers(mvjax, samples):
+    rng = np.random.default_rng(0)
+    calls = pd.DataFrame(rng.choice([-1, 0, 1], (60, 80), p=[0.1, 0.8, 0.1]), samples.rna.index).add_prefix("gene")
+    calls.loc[samples.truth == "small", "gene5"] = -2
+    calls.to_csv("calls.csv")
+    mvjax.succeeds("cluster rna.csv protein.csv calls.csv -k 3")
+    markers = pd.read_csv("mvjax-out/markers.csv").query("view == 'calls' and cluster == 2").set_index("feature")
+    assert markers.effect_size["gene5"] < -3
+    assert markers.mean_inside["gene5"] == -2
 
 
 def test_clusters_in_noise_are_called_weak_everywhere(mvjax, samples):
@@ -65,7 +111,7 @@ def test_clusters_in_noise_are_called_weak_everywhere(mvjax, samples):
 
 def test_a_view_of_noise_is_called_uninformative(mvjax, samples):
     (0 * samples.protein + np.random.default_rng(0).normal(size=(60, 8))).to_csv("protein.csv")
-    assert "protein is uninformative" in mvjax.succeeds(CLUSTER)
+    assert "protein is uninformative and was left out: its columns" in mvjax.succeeds(CLUSTER)
     assert [view["uninformative"] for view in mvjax.summary()["views"]] == [False, True]
 
 
@@ -83,9 +129,9 @@ def test_results_are_replaced_only_on_request(mvjax, samples, graph_results):
 @pytest.mark.parametrize(
     ("owner", "step", "failure", "message"),
     [
-        (VMCCD, "fit", KeyboardInterrupt(), ""),
-        (VMCCD, "fit", FloatingPointError("The loss is NaN."), "Error: The loss is NaN.\n"),
-        (VMCCD, "fit", MemoryError(), "Error: There is not enough memory.\n"),
+        (pipeline, "fit", KeyboardInterrupt(), ""),
+        (pipeline, "fit", FloatingPointError("The loss is NaN."), "Error: The loss is NaN.\n"),
+        (pipeline, "fit", MemoryError(), "Error: There is not enough memory.\n"),
         (np, "save", KeyboardInterrupt(), ""),
         (np, "save", OSError(errno.ENOSPC, "No space left on device"), "Error: No space left on device.\n"),
     ],

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import euclidean_distances, silhouette_score
 
-from mvjax.clustering.count import _silhouette
-from mvjax.clustering.mixture import as_mixture, rescue_rare
-from mvjax.clustering.partition import find_centres, nearest_centre
-from mvjax.clustering.separation import Evidence
-from mvjax.clustering.view_weights import weigh_views, weights_from_agreement
+from mvjax.cluster.count import _silhouette
+from mvjax.cluster.mixture import as_mixture, rescue_rare
+from mvjax.cluster.partition import find_centres, nearest_centre
+from mvjax.cluster.separation import Evidence
+from mvjax.cluster.view_weights import weigh_views, weights_from_agreement
 from mvjax.ops.neighbors import nearest_in_views
 from tests.planted import ari, blobs, classes
 
@@ -47,7 +47,7 @@ def test_a_knot_inside_a_cluster_does_not_displace_a_real_one():
     x = np.random.default_rng(0).standard_normal((600, 10), np.float32)
     x[:, 0] += 3.5 * truth
     x[:20], truth[:20] = x[0], truth[0]
-    evidence = Evidence(x, nearest_in_views(x[:, None], np.ones((600, 1), bool), 5))
+    evidence = Evidence(np.arange(600), x, nearest_in_views(x[:, None], np.ones((600, 1), bool), 5))
     assert ari(truth, kmeans_partition(x, 2, evidence).probabilities(x).argmax(1)) > 0.75
 
 

@@ -1,10 +1,12 @@
-import dataclasses
+import inspect
 import pickle
+import sys
 
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -53,11 +55,53 @@ def test_on_epoch_sees_every_epoch(problem):
     assert len(seen[1]) == 180
 
 
+def test_verbose_shows_progress_on_a_terminal(problem, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    problem.fit()
+    assert not capsys.readouterr().err
+    problem.fit(verbose=True)
+    assert "Training" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("method", [LGMGC, VMCCD])
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_estimator_cloneable",
+        "check_estimator_repr",
+        "check_no_attributes_set_in_init",
+        "check_parameters_default_constructible",
+        "check_do_not_raise_errors_in_init_or_set_params",
+        "check_get_params_invariance",
+        "check_set_params",
+    ],
+)
+def test_scikit_learns_checks_of_parameters_on_the_estimators_themselves(method, check):
+    getattr(estimator_checks, check)(method.__name__, method())
+
+
+def test_fitting_changes_no_parameter_and_adds_only_fitted_attributes(problem, fitted):
+    unfitted = problem.method(3, random_state=0)
+    assert fitted.get_params() == unfitted.get_params()
+    assert all(name.endswith("_") for name in vars(fitted).keys() - vars(unfitted).keys())
+
+
+def test_help_describes_every_option_and_attribute_once(fitted):
+    names = [name for name in vars(fitted) if name != "model_"]
+    assert [name for name in names if type(fitted).__doc__.count(f"\n    {name}: ") != 1] == []
+    own = [name for name, member in inspect.getmembers(type(fitted), inspect.isroutine) if not name.startswith("_")]
+    assert [name for name in own if not getattr(fitted, name).__doc__] == []
+
+
 # Their effect shows on other data, in the tests named.
 TESTED_ELSEWHERE = {
     "drop_noise": "test_dropping_noise_and_merging_can_be_turned_off",
     "merge": "test_dropping_noise_and_merging_can_be_turned_off",
     "fallback": "test_the_fallback_can_be_turned_off",
+    "n_clusters": "test_the_count_is_exact_on_planted_data",
+    "random_state": "test_a_seed_fixes_the_result_and_another_changes_it",
+    "view_weights": "test_fixed_weights_choose_between_conflicting_layers",
+    "verbose": "test_verbose_shows_progress_on_a_terminal",
 }
 OTHER_VALUES = {
     "n_components": 5,
@@ -79,17 +123,13 @@ QUICK = {"epochs": 2, "steps_per_epoch": 2}
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "name"),
-    [
-        (method, name)
-        for method in (LGMGC, VMCCD)
-        for name in ("preprocessing", *dataclasses.asdict(method.paper_config))
-        if name not in TESTED_ELSEWHERE
-    ],
+    [(method, name) for method in (LGMGC, VMCCD) for name in method().get_params() if name not in TESTED_ELSEWHERE],
 )
 def test_each_option_changes_something(method, name):
     base = QUICK | ({"fallback": False} if method is VMCCD else {})
     if name.startswith("weight_"):
-        base["n_clusters"] = 6  # At the true count both layers agree fully, and any rule weighs them alike.
+        # At the true count both layers agree fully, so Eq. 5 gives equal weights at any power or momentum.
+        base["n_clusters"] = 6
     value = getattr(method(**base), name)
     other = OTHER_VALUES.get(name) or (not value if isinstance(value, bool) else 2 * value)
     old, new = (Problem(method).fit(**options) for options in (base, base | {name: other}))

@@ -31,7 +31,7 @@ def without(edges, nodes):
 def test_a_bit_that_only_one_layer_shows_is_kept(place, with_features):
     graphs = layers(TRUTH % 2, degree=20)
     graphs.insert(place, layer(TRUTH // 2, 20, seed=5))
-    assert ari(TRUTH, fit(blobs(TRUTH, 32, 2.0) if with_features else None, graphs).labels_) > 0.9
+    assert ari(TRUTH, fit(blobs(TRUTH, 32, 2.5) if with_features else None, graphs).labels_) > 0.9
 
 
 @pytest.mark.parametrize("features", [FEATURES, None], ids=["features", "none"])

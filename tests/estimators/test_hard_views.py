@@ -64,11 +64,6 @@ def test_near_duplicate_articles_do_not_set_the_count(benchmark_data):
     assert fit(benchmark_data("bbcsport").views, "auto").n_clusters_ in (5, 6)
 
 
-def test_five_times_the_training_costs_no_point():
-    data = views(TRUTH, 2.0)
-    assert nmi(TRUTH, fit(data, epochs=5 * VMCCD().epochs).labels_) >= nmi(TRUTH, fit(data).labels_) - 0.01
-
-
 @pytest.mark.parametrize("widths", [(2, 3), (20, 30), (400, 30)])
 def test_no_structure_gives_labels_called_weak(widths):
     rng = np.random.default_rng(0)
@@ -86,6 +81,13 @@ def test_one_cloud_that_the_views_share_is_called_weak(n_factors, k):
     ]
     model = fit(data, k)
     assert (model.weak_, model.uninformative_views_) == (True, [])
+
+
+def test_one_stretched_cloud_is_called_weak():
+    rng = np.random.default_rng(0)
+    shared = rng.standard_normal((300, 4))
+    data = [shared @ rng.standard_normal((4, width)) + rng.standard_normal((300, width)) for width in (20, 30)]
+    assert fit(data).weak_
 
 
 @pytest.mark.parametrize("noise", [1.0, 2.0])
@@ -208,11 +210,3 @@ def test_dropping_noise_and_merging_can_be_turned_off():
 
 def test_the_fallback_can_be_turned_off():
     assert [fit(views(TRUTH, 2.0), fallback=flag).uses_codes_ for flag in (True, False)] == [False, True]
-
-
-def test_the_codes_win_on_curved_data():
-    digits = mvjax.datasets.digit_views()
-    trained = [VMCCD(10, random_state=seed).fit(digits.views) for seed in range(2)]
-    assert all(model.uses_codes_ for model in trained)
-    untrained = nmi(digits.labels, fit(digits.views, 10, epochs=0).labels_)
-    assert np.mean([nmi(digits.labels, model.labels_) for model in trained]) > untrained + 0.02

@@ -29,6 +29,12 @@ def test_a_loaded_model_predicts_the_same_and_holds_no_samples(problem, fitted, 
     assert list(saved.parent.iterdir()) == [saved]
 
 
+def test_a_subclass_saves_a_file_that_loads(problem, tmp_path):
+    fitted = problem.fit(type("Mine", (problem.method,), {})(3, random_state=0))
+    fitted.save(tmp_path / "model")
+    np.testing.assert_array_equal(mvjax.load(tmp_path / "model").predict(problem.x, **problem.keywords), fitted.labels_)
+
+
 def test_structural_features_are_stored_without_the_ids(tmp_path):
     truth, ids = classes(120, 3), [f"person{i}" for i in range(120)]
     graphs = [pd.DataFrame(edges.toarray(), ids, ids) for edges in layers(truth)]
@@ -72,7 +78,7 @@ def _absurd(_):
         (lambda content: b"\xff" * 8 + content[8:], "truncated"),
         (_absurd, "truncated"),
         (lambda content: safetensors.numpy.save({"x": np.ones(3)}), "not an mvjax model"),
-        (lambda content: content.replace(b'"format_version":"2"', b'"format_version":"3"'), "newer mvjax"),
+        (lambda content: content.replace(b'"format_version":"3"', b'"format_version":"4"'), "newer mvjax"),
         (lambda content: content[:-9000] + bytes([content[-9000] ^ 1]) + content[-8999:], "checksum"),
     ],
 )

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,6 +69,15 @@ def test_bad_graphs(graphs, options, message):
 def test_paper_settings_beyond_memory_are_refused_with_the_way_out():
     with pytest.raises(ValueError, match=r"GB of memory.*default settings"):
         LGMGC.paper(3).fit(None, graphs=[sp.eye_array(2_000_000, k=1)])
+
+
+@pytest.mark.parametrize("options", [{"n_clusters": 500}, {"epochs": -1}, {"preprocessing": "log"}])
+def test_a_refused_refit_leaves_the_earlier_fit(problem, fitted, options):
+    model = copy.deepcopy(fitted).set_params(**options)
+    with pytest.raises(ValueError, match=r"500 clusters|must be"):
+        problem.fit(model)
+    np.testing.assert_array_equal(model.labels_, fitted.labels_)
+    np.testing.assert_array_equal(model.predict(problem.x, **problem.keywords), fitted.labels_)
 
 
 def test_a_loss_that_turns_nan_leaves_no_labels():

@@ -98,19 +98,21 @@ def test_the_program_does_not_grow_with_the_number_of_views():
 
 
 @pytest.mark.parametrize("method", [lgmgc, vmccd])
-def test_one_trace_per_fit_and_no_compilation_on_a_refit(method, monkeypatch, caplog):
+def test_one_trace_per_fit_and_no_compilation_on_a_refit_with_other_options_outside_training(
+    method, monkeypatch, caplog
+):
     traces, loss = [], method.loss
-    monkeypatch.setattr(method, "loss", lambda *arguments: traces.append(1) or loss(*arguments))
+    monkeypatch.setattr(method.core, "loss", lambda *arguments: traces.append(1) or loss(*arguments))
     truth = classes(90, 3)
 
-    def fit(seed):
-        options = {"random_state": seed, "epochs": 3, "learning_rate": 0.00123}
+    def fit(seed, **options):
+        options |= {"random_state": seed, "epochs": 3, "learning_rate": 0.00123}
         if method is vmccd:
             return VMCCD(3, **options).fit(views(truth))
         return LGMGC(3, **options).fit(blobs(truth), graphs=layers(truth))
 
     fit(0)
     with jax.log_compiles():
-        fit(1)
+        fit(1, merge=False, max_samples=5000, verbose=True, preprocessing={})
     assert len(traces) == 1
     assert [record for record in caplog.records if "ompil" in record.getMessage()] == []

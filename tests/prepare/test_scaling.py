@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from mvjax.data import Table
-from mvjax.preprocessing.align import View
-from mvjax.preprocessing.reduction import fit_reducer
-from mvjax.preprocessing.scaling import KINDS, choose_kind
+from mvjax.data import Table, View
+from mvjax.prepare.reduction import fit_reducer
+from mvjax.prepare.scaling import KINDS, choose_kind
 
 RNG = np.random.default_rng(0)
 
@@ -30,5 +29,5 @@ def test_sparse_and_dense_tables_give_the_same_distances(kind):
     values, rows = RNG.poisson(0.4, (60, 55)).astype(float), np.arange(60)
     values[3, 4] = np.nan
     views = [View(Table(stored), rows) for stored in (values, sp.csr_array(values))]
-    dense, sparse = (fit_reducer(np.random.default_rng(0), view, kind, 64, True)[0](view, rows) for view in views)
+    dense, sparse = (fit_reducer(np.random.default_rng(0), view, kind, 64, False)[0](view, rows) for view in views)
     np.testing.assert_allclose(dense @ dense.T, sparse @ sparse.T, atol=1e-3)

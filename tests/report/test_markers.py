@@ -3,11 +3,18 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 
-from mvjax.data import Table
-from mvjax.report import find_markers, markers
+from mvjax.data import Table, View
+from mvjax.report import markers
 
 LABELS = np.arange(300) % 3
 FORMS = pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sp.csr_array])
+
+
+def find_markers(tables, labels, ids=None, **keywords):
+    rows = {
+        name: np.arange(len(labels)) if ids is None else table.ids.get_indexer(ids) for name, table in tables.items()
+    }
+    return markers.find_markers({name: View(table, rows[name]) for name, table in tables.items()}, labels, **keywords)
 
 
 @pytest.fixture
@@ -20,12 +27,12 @@ def values():
 
 
 @FORMS
-def test_effect_sizes_are_cohens_d_without_the_missing_values(values, clustering_of, form, monkeypatch):
+def test_effect_sizes_are_cohens_d_without_the_missing_values(values, form, monkeypatch):
     monkeypatch.setattr(markers, "_VALUES_PER_BLOCK", 500)
     values[np.random.default_rng(1).random(values.shape) < 0.1] = np.nan
     values[:5] = values[:, 6] = np.nan
     given = form(values.copy())
-    found = find_markers({"a": Table(given)}, clustering_of(LABELS))
+    found = find_markers({"a": Table(given)}, LABELS)
     assert found.groupby("cluster").feature.first().tolist() == ["0", "1", "2"]
     assert not found.feature.isin(["6", "7"]).any()
     for row in found.itertuples():
@@ -37,30 +44,30 @@ def test_effect_sizes_are_cohens_d_without_the_missing_values(values, clustering
     np.testing.assert_array_equal(sp.csr_array(given).toarray(), values)
 
 
-def test_rows_are_matched_by_id_and_a_huge_offset_changes_nothing(values, clustering_of):
+def test_rows_are_matched_by_id_and_a_huge_offset_changes_nothing(values):
     ids, rows = pd.Index([f"s{i}" for i in range(300)]), np.random.default_rng(0).permutation(300)[:200]
-    expected = find_markers({"a": Table(values[rows])}, clustering_of(LABELS[rows]))
-    found = find_markers({"a": Table(values[rows] + 1e9, ids[rows])}, clustering_of(LABELS, ids=ids))
+    expected = find_markers({"a": Table(values[rows])}, LABELS[rows])
+    found = find_markers({"a": Table(values[rows] + 1e9, ids[rows])}, LABELS, ids)
     assert found.feature.tolist() == expected.feature.tolist()
     np.testing.assert_allclose(found.effect_size, expected.effect_size, rtol=1e-5)
 
 
 @FORMS
-def test_a_deeper_cluster_is_not_marked_by_every_count(clustering_of, form):
+def test_a_deeper_cluster_is_not_marked_by_every_count(form):
     rates = np.full((300, 50), 30.0) * np.where(LABELS == 0, 3, 1)[:, None]
     rates[LABELS == 1, 4] *= 3
     counts = np.random.default_rng(0).poisson(rates)
     counts[7] = 0
-    found = find_markers({"rna": Table(form(counts))}, clustering_of(LABELS), counts=["rna"])
+    found = find_markers({"rna": Table(form(counts))}, LABELS, counts=["rna"])
     assert found[found.effect_size > 1][["cluster", "feature"]].to_numpy().tolist() == [[1, "4"]]
 
 
-def test_a_perfect_marker_has_a_finite_effect(clustering_of):
-    found = find_markers({"a": Table(np.eye(3, dtype=bool)[LABELS])}, clustering_of(LABELS))
+def test_a_perfect_marker_has_a_finite_effect():
+    found = find_markers({"a": Table(np.eye(3, dtype=bool)[LABELS])}, LABELS)
     assert found.effect_size.max() == pytest.approx(1 / np.sqrt(0.01 * 2 / 9))
 
 
-def test_noise_and_a_lone_sample_have_next_to_no_markers(clustering_of):
+def test_noise_and_a_lone_sample_have_next_to_no_markers():
     noise = np.random.default_rng(0).normal(size=(300, 2000))
-    assert len(find_markers({"noise": Table(noise)}, clustering_of(LABELS))) <= 2
-    assert find_markers({"noise": Table(noise[:1])}, clustering_of([2])).empty
+    assert len(find_markers({"noise": Table(noise)}, LABELS)) <= 2
+    assert find_markers({"noise": Table(noise[:1])}, np.array([2])).empty

@@ -8,7 +8,8 @@ import pytest
 import scipy.sparse as sp
 
 from mvjax.data import Graph, Table
-from mvjax.report import charts, describe_views
+from mvjax.prepare import align
+from mvjax.report import charts, describe_inputs
 from mvjax.report.spreadsheet import write_csv
 
 
@@ -28,22 +29,22 @@ def test_names_of_views_and_features_are_guarded_too(write_report):
 
 
 def test_the_summary_takes_numpy_values(write_report):
-    folder = write_report(60, 3, weak=np.True_, count_scores={3: np.float32(0.5), 2: 0.25})
+    folder = write_report(60, 3, count_scores={3: np.float32(0.5), 2: 0.25})
     summary = json.loads((folder / "summary.json").read_text())
-    assert (summary["format_version"], summary["weak"], summary["count_scores"]) == (1, True, {"3": 0.5, "2": 0.25})
+    assert (summary["format_version"], summary["weak"], summary["count_scores"]) == (1, False, {"3": 0.5, "2": 0.25})
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 def test_views_count_what_is_missing(form):
-    table = Table(form(np.array([[0, np.nan], [np.nan, np.nan], [0, 0], [1, 2]])))
+    table = Table(form(np.array([[0, np.nan], [np.nan, np.nan], [0, 0], [1, 2]])), pd.Index(range(4)))
     edges = sp.csr_array(([1, 1, 1, 1, 0], ([0, 1, 1, 3, 0], [1, 0, 2, 3, 4])), shape=(5, 5))
-    features, layer = describe_views({"a": table}, {"g": Graph(edges)}, 5)
+    features, layer = describe_inputs(align({"a": table}, {"g": Graph(edges, pd.Index(range(5)))}))
     assert (features.n_samples, features.n_lacking, features.n_missing_values) == (3, 2, 1)
     assert (layer.n_samples, layer.n_lacking, layer.n_edges) == (3, 2, 2)
 
 
-def test_the_confusion_table_is_diagonal_and_skips_unknown_classes(clustering_of):
-    table = charts.confusion(np.array(["b", "b", "b", None, "a"], object), clustering_of([1, 1, 0, 1, 0]))
+def test_the_confusion_table_is_diagonal_and_skips_unknown_classes():
+    table = charts.confusion(np.array(["b", "b", "b", None, "a"], object), np.array([1, 1, 0, 1, 0]), 2)
     assert table.index.tolist() == ["a", "b"]
     assert table.to_numpy().tolist() == [[1, 0], [1, 2]]
 
@@ -53,7 +54,7 @@ def test_the_page_of_100_clusters_in_a_browser(write_report):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     text = '"><img src=x onerror=alert(1)>'
-    address = (write_report(2000, 100, text, weak=True) / "report.html").as_uri()
+    address = (write_report(2000, 100, text, cautions=["These clusters are weak."]) / "report.html").as_uri()
     requests, messages = [], []
     with playwright.sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=chromium).new_page(offline=True)

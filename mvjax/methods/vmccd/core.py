@@ -1,10 +1,10 @@
-"""VMC-CD: View-Driven Multi-View Clustering via Contrastive Double-Learning (Entropy 26(6) 470, 2024)."""
+"""VMC-CD's equations, as pure functions, its training step and its batches."""
 
+import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,10 +12,9 @@ import numpy as np
 import optax
 
 from mvjax import losses
-from mvjax.methods.loop import SILENT, Adam, History, Monitor, run_epochs
-from mvjax.methods.options import Checked, option
-from mvjax.nn import VIEW_AXIS, Outputs, ViewModel, initial_variables
-from mvjax.nn.layers import TOKENS
+from mvjax.methods.loop import SILENT, Adam, Array, History, Monitor, Terms, run_epochs
+from mvjax.methods.vmccd.config import Training
+from mvjax.nn import VIEW_AXIS, Outputs, Variables, ViewModel, initial_variables
 from mvjax.ops.devices import PRECISION, compile_quickly, map_rows, replicate, to_host
 from mvjax.ops.norms import unit
 
@@ -23,124 +22,64 @@ _NOISE_ROWS = 4096
 _BLOCK_ROWS = 1024
 
 
-@dataclass(frozen=True, kw_only=True)
-class Config(Checked):
-    n_components: int = option(64, 1)
-    """Principal components kept of each view."""
-    max_samples: int | None = option(10_000, 2)
-    """Train on this many random samples at most. All samples get labels."""
-    drop_noise: bool = True
-    """Leave out views that cannot be told from noise."""
-    encoder_widths: tuple[int, ...] = option((256,), 1)
-    decoder_widths: tuple[int, ...] = option((64,), 1)
-    code_width: int = option(64, TOKENS)
-    gate_width: int = option(64)
-    """Of the attention block's dense layers; 0 removes the block."""
-    batch_norm: bool = False
-    epochs: int = option(5)
-    steps_per_epoch: int | None = option(50, 1)
-    """None: one pass over the samples, at a constant learning rate."""
-    batch_size: int = option(256, 2)
-    learning_rate: float = option(8e-3)
-    cluster_weight: float = option(1.0)
-    feature_weight: float = option(0.3)
-    """λ1."""
-    reconstruction_weight: float = option(0.1)
-    """λ2."""
-    balance_weight: float = option(1.0)
-    """μ."""
-    instance_weight: float = option(10.0)
-    """Of the instance-level contrast, per pair of views."""
-    temperature: float = option(0.3, 0.05)
-    """Of the instance-level contrast."""
-    n_neighbors: int = option(5)
-    """A sample is contrasted with one of this many neighbours; 0 contrasts it with itself."""
-    noise: float = option(0.3)
-    """Deviation of the noise added to the inputs in training."""
-    cluster_on: Literal["logits", "codes"] = "logits"
-    """Join the gated codes before the softmax, at unit length, or after it."""
-    input_weight: float = option(1.6)
-    """Weight of the preprocessed views beside the codes, in the embedding."""
-    embedding_width: int | None = option(128, 1)
-    """Principal components kept of the joined codes; None keeps the codes as they are."""
-    fallback: bool = True
-    """Cluster the preprocessed views alone where that keeps more neighbours together than the codes do."""
-    merge: bool = True
-    """Let a cluster have several centres where k-means would cut through it."""
-    mixture: bool = True
-    """Refine the k-means clusters into a Gaussian mixture with one shared covariance."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.code_width % TOKENS:
-            raise ValueError(f"code_width must be a multiple of {TOKENS}, got {self.code_width}.")
-
-
-PAPER = Config(
-    max_samples=None,
-    drop_noise=False,
-    encoder_widths=(1024, 1024, 1024),
-    decoder_widths=(1024, 1024, 1024),
-    code_width=128,
-    gate_width=256,
-    batch_norm=True,
-    epochs=200,
-    steps_per_epoch=None,
-    learning_rate=1e-4,
-    feature_weight=1.0,
-    instance_weight=0.0,
-    n_neighbors=0,
-    noise=0.0,
-    cluster_on="codes",
-    input_weight=0.0,
-    embedding_width=None,
-    fallback=False,
-    merge=False,
-    mixture=False,
-)
-
-
 class Data(NamedTuple):
-    views: Any
+    """The training samples, as they stay on the devices."""
+
+    views: Array
     """[samples, views, width], padded with zeros."""
-    present: Any
+    present: Array
     """[samples, views]: 1 where the sample has the view."""
-    columns: Any
+    columns: Array
     """[views, width]: 0 on padding."""
-    noise: Any
+    noise: Array
     """[rows, views, width]: standard normal draws, as looking them up is cheaper than making them in each step."""
 
 
 class Batch(NamedTuple):
-    rows: Any
+    """The rows of `Data` in one step."""
+
+    rows: Array
     """[batch]. With neighbours, the second half holds the partners of the first."""
-    noise_rows: Any
+    noise_rows: Array
 
 
 class State(NamedTuple):
-    params: Any
-    batch_stats: Any
+    """What changes in training."""
+
+    params: Variables
+    batch_stats: Variables
     optimizer: optax.OptState
 
 
 def make_data(rng: np.random.Generator, views: np.ndarray, present: np.ndarray, widths: Sequence[int]) -> Data:
-    """Each sample must have a view. Empty rows round their number up, so that other data reuses the compiled step."""
+    """The training data. Empty rows round its length up, so that other data reuses the compiled step.
+
+    Args:
+        rng: Draws the input noise.
+        views: [samples, views, width], padded with zeros.
+        present: [samples, views]: whether each sample has each view. Each must have one.
+        widths: Each view's width before padding.
+    """
     n_samples, _, width = views.shape
-    more_rows = (0, -n_samples % max(_BLOCK_ROWS, 1 << n_samples.bit_length() >> 2))
+    step = max(_BLOCK_ROWS, 2 ** n_samples.bit_length() // 4)
+    more_rows = (0, -n_samples % step)
     views = np.pad(views, (more_rows, (0, 0), (0, 0)))
     columns = (np.arange(width) < np.array(widths)[:, None]).astype(np.float32)
     noise = rng.standard_normal((_NOISE_ROWS, *columns.shape), np.float32) * columns
     return Data(views, np.pad(present.astype(np.float32), (more_rows, (0, 0))), columns, noise)
 
 
-def init(rng: np.random.Generator, data: Data, n_clusters: int, config: Config) -> State:
+def init(rng: np.random.Generator, data: Data, n_clusters: int, config: Training) -> State:
+    """The state before the first step: random networks for the views of `data`, with `n_clusters` cluster heads."""
     variables = initial_variables(_model(config), rng, data.columns.sum(1), data.columns.shape[1], n_clusters)
     params = variables["params"]
     return State(params, variables.get("batch_stats", {}), _optimizer(config).init_on_host(params))
 
 
-def loss(params: Any, batch_stats: Any, data: Data, batch: Batch, config: Config) -> tuple[jax.Array, Any]:
-    """Eq. 16, with its terms and the new batch statistics."""
+def loss(
+    params: Variables, batch_stats: Variables, data: Data, batch: Batch, config: Training
+) -> tuple[jax.Array, tuple[Terms, Variables]]:
+    """Eq. 16 on a `batch` of `data`. Also returns its terms and the new batch statistics."""
     views, present = data.views[batch.rows].swapaxes(0, 1), data.present[batch.rows].T
     seen = views + config.noise * data.noise[batch.noise_rows].swapaxes(0, 1) if config.noise else views
     out, batch_stats = _forward(params, batch_stats, seen, present, config, training=True)
@@ -158,13 +97,14 @@ def loss(params: Any, batch_stats: Any, data: Data, batch: Batch, config: Config
     if config.instance_weight:
         # Before the gate, through which a view could meet the contrast by copying the others.
         terms["instance"] = losses.instance_contrast(out.hidden, present, shift, config.temperature)
-        total += config.instance_weight * max(len(views) * (len(views) - 1) / 2, 1) * terms["instance"]
+        n_pairs = max(math.comb(len(views), 2), 1)
+        total += config.instance_weight * n_pairs * terms["instance"]
     return total, (terms | {"total": total}, batch_stats)
 
 
 @partial(jax.jit, static_argnames="config")
-def train_step(state: State, data: Data, batch: Batch, config: Config) -> tuple[State, dict[str, jax.Array]]:
-    """Algorithm 1, line 3."""
+def train_step(state: State, data: Data, batch: Batch, config: Training) -> tuple[State, Terms]:
+    """Algorithm 1, line 3: the next state and the loss terms, for a `batch` of `data`."""
     with jax.default_matmul_precision(PRECISION):
         gradient, (terms, batch_stats) = jax.grad(loss, has_aux=True)(
             state.params, state.batch_stats, data, batch, config
@@ -174,8 +114,13 @@ def train_step(state: State, data: Data, batch: Batch, config: Config) -> tuple[
 
 
 @partial(jax.jit, static_argnames="config")
-def encode(params: Any, batch_stats: Any, views: jax.Array, present: jax.Array, config: Config) -> jax.Array:
-    """Algorithm 1, line 5: [samples, views, code width]. A view that is lacking gets the mean code of the others."""
+def encode(
+    params: Variables, batch_stats: Variables, views: jax.Array, present: jax.Array, config: Training
+) -> jax.Array:
+    """Algorithm 1, line 5: from `views`, [samples, views, width], to codes, [samples, views, code width].
+
+    `present` is [samples, views]. A missing view gets the mean code of the others.
+    """
     with jax.default_matmul_precision(PRECISION):
         out, _ = _forward(params, batch_stats, views.swapaxes(0, 1), present.T, config, training=False)
     codes = (unit(out.logits) if config.cluster_on == "logits" else out.codes).swapaxes(0, 1)
@@ -184,9 +129,12 @@ def encode(params: Any, batch_stats: Any, views: jax.Array, present: jax.Array, 
     return jnp.where(present > 0, codes, unit(mean) if config.cluster_on == "logits" else mean)
 
 
-def encode_all(params: Any, batch_stats: Any, views: np.ndarray, present: np.ndarray, config: Config) -> np.ndarray:
+def encode_all(
+    params: Variables, batch_stats: Variables, views: np.ndarray, present: np.ndarray, config: Training
+) -> np.ndarray:
     """`encode` for any number of rows, in blocks of one shape that are split over the devices."""
-    block = partial(compile_quickly(encode), *replicate(to_host((params, batch_stats))), config=config)
+    variables = replicate(to_host((params, batch_stats)))
+    block = partial(compile_quickly(encode), *variables, config=Training.taken_from(config))
     return map_rows(lambda rows: block(*rows), (views, present.astype(np.float32)), _BLOCK_ROWS)
 
 
@@ -195,13 +143,27 @@ def train(
     data: Data,
     neighbors: np.ndarray | None,
     n_clusters: int,
-    config: Config,
+    config: Training,
     monitor: Monitor = SILENT,
 ) -> tuple[State, History]:
-    """Algorithm 1, lines 1-4. `neighbors` is [samples, K], and may be None if `config.n_neighbors` is 0."""
+    """Algorithm 1, lines 1-4.
+
+    Args:
+        rng: Draws the start and the batches.
+        data: From `make_data`.
+        neighbors: [samples, K]: the partners of each sample. May be None if `config.n_neighbors` is 0.
+        n_clusters: The number of cluster heads.
+        config: The options.
+        monitor: Who watches.
+
+    Returns:
+        The last state, and each loss term's mean per epoch.
+    """
+    config = Training.taken_from(config)
     n_samples = int(data.present.any(1).sum())
     size = min(config.batch_size // 2 if config.n_neighbors else config.batch_size, n_samples)
-    n_rows, per_pass = size * (config.steps_per_epoch or n_samples // size), n_samples // size * size
+    per_pass = n_samples - n_samples % size
+    n_rows = size * config.steps_per_epoch if config.steps_per_epoch else per_pass
 
     def batches(_: State) -> Iterator[Batch]:
         passes = [rng.permutation(n_samples)[:per_pass] for _ in range(0, n_rows, per_pass)]
@@ -217,24 +179,24 @@ def train(
         return run_epochs(train_step, config, state, data, batches, monitor=monitor)
 
 
-def _compile_encoder(state: State, data: Data, config: Config) -> None:
+def _compile_encoder(state: State, data: Data, config: Training) -> None:
     if jax.device_count() == 1:
         encode_all(state.params, state.batch_stats, data.views[:1], data.present[:1], config)
 
 
-def _model(config: Config) -> ViewModel:
+def _model(config: Training) -> ViewModel:
     return ViewModel(
         config.encoder_widths, config.decoder_widths, config.code_width, config.gate_width, config.batch_norm
     )
 
 
-def _optimizer(config: Config) -> Adam:
+def _optimizer(config: Training) -> Adam:
     return Adam(config.learning_rate, config.steps_per_epoch and config.steps_per_epoch * config.epochs)
 
 
 def _forward(
-    params: Any, batch_stats: Any, views: jax.Array, present: jax.Array, config: Config, training: bool
-) -> tuple[Outputs, Any]:
+    params: Variables, batch_stats: Variables, views: jax.Array, present: jax.Array, config: Training, training: bool
+) -> tuple[Outputs, Variables]:
     n_clusters = params["head1"]["bias"].shape[1]
     apply = partial(_model(config).apply, training=training, n_clusters=n_clusters, mutable="batch_stats")
     out, changed = jax.vmap(apply, axis_name=VIEW_AXIS)({"params": params, "batch_stats": batch_stats}, views, present)

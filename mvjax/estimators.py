@@ -1,0 +1,253 @@
+"""scikit-learn estimators: they store the options, call the pipeline, and show its result as attributes."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
+
+import jax
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from mvjax import pipeline
+from mvjax.data import Graph, Table
+from mvjax.io.objects import annotations_of, as_graphs, as_tables, is_named
+from mvjax.methods import lgmgc, vmccd
+from mvjax.methods.interface import Method, OnEpoch
+from mvjax.model import Model
+from mvjax.prepare import align, match
+from mvjax.prepare.matching import by_order
+from mvjax.result import Result
+from mvjax.storage.model_file import read_model, write_model
+
+Subclass = TypeVar("Subclass", bound=type["Clusterer"])
+
+
+class Assignment(NamedTuple):
+    """What `assign` returns: arrays with one row per sample, in the order of `ids`."""
+
+    ids: np.ndarray
+    labels: np.ndarray
+    confidence: np.ndarray
+    embedding: np.ndarray
+
+
+@dataclass(eq=False, repr=False)
+class Clusterer(ClusterMixin, BaseEstimator):
+    """What both estimators share.
+
+    Attributes:
+        labels_: [samples]: the clusters, numbered from 0, largest first.
+        confidence_: [samples]: the probability of each sample's cluster.
+        embedding_: [samples, width]: what was clustered.
+        sample_ids_: [samples]: the union of the inputs' ids, in first-seen order; positions if they have none.
+        n_clusters_: The number of clusters.
+        count_scores_: With "auto", the score of each count that was tried, the chosen one first.
+        found_by_: What made the clusters, in words.
+        uses_codes_: False if the principal components were clustered in place of VMC-CD's codes.
+        cautions_: Sentences on what was left out, and why the result may mislead.
+        weak_: True if the data shows no clear structure.
+        view_names_: The names of the graphs or, without any, of the tables.
+        view_weights_: Their weights, in that order.
+        view_agreement_: By name, the share of a table's variance that the clusters explain, or a graph's
+            modularity. A table that has the name of a graph is listed as "NAME (table)".
+        uninformative_views_: The tables and graphs that could not be told from noise.
+        n_uninformed_: The number of samples of which nothing useful is known.
+        preprocessing_: By table, the kind of preprocessing that was used.
+        columns_: By table, the fitted column names, or None.
+        history_: By loss term, its mean in each epoch.
+        result_: All of this as one `mvjax.result.Result`.
+    """
+
+    method: ClassVar[Method]
+
+    n_clusters: int | Literal["auto"] = "auto"
+
+    @classmethod
+    def paper(cls, n_clusters: int | Literal["auto"] = "auto", **overrides: Any) -> Self:
+        """The estimator for `n_clusters` with the published settings, which the keywords `overrides` change."""
+        return cls(**vars(cls.method.paper) | {"n_clusters": n_clusters} | overrides)
+
+    def fit_predict(self, *inputs: Any, **keywords: Any) -> np.ndarray:
+        """`fit` on these arguments, and return `labels_`, [samples]."""
+        return self.fit(*inputs, **keywords).labels_
+
+    def fit_transform(self, *inputs: Any, **keywords: Any) -> np.ndarray:
+        """`fit` on these arguments, and return `embedding_`, [samples, width]."""
+        return self.fit(*inputs, **keywords).embedding_
+
+    def assign(self, *inputs: Any, **keywords: Any) -> Assignment:
+        """The ids, labels, confidence and embedding of old or new samples, which are given as to `fit`.
+
+        Inputs are matched with the fitted ones by name and by column name; lists go by order. A dict for VMC-CD may
+        lack some views. LGMGC filters the graphs that it is given, so pass new nodes with their old neighbours.
+        """
+        result = self._assign(*inputs, **keywords)
+        return Assignment(result.ids.to_numpy(), result.labels, result.confidence, result.embedding)
+
+    def predict(self, *inputs: Any, **keywords: Any) -> np.ndarray:
+        """The cluster of each sample, [samples]. Arguments are as for `assign`."""
+        return self._assign(*inputs, **keywords).labels
+
+    def predict_proba(self, *inputs: Any, **keywords: Any) -> np.ndarray:
+        """The probability of each cluster, [samples, clusters]. Arguments are as for `assign`."""
+        result = self._assign(*inputs, **keywords)
+        return self.model_.partition.probabilities(result.embedding, result.informed)
+
+    def transform(self, *inputs: Any, **keywords: Any) -> np.ndarray:
+        """The embedding, [samples, width]. Arguments are as for `assign`."""
+        return self._assign(*inputs, **keywords).embedding
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to the file `path`, atomically, for `mvjax.load`. Of several processes, the first writes."""
+        check_is_fitted(self)
+        if jax.process_index() == 0:
+            write_model(path, self.model_)
+
+    def _fit(
+        self, given: Any, tables: Mapping[str, Table], graphs: Mapping[str, Graph], on_epoch: OnEpoch | None
+    ) -> Self:
+        config = self.method.paper.taken_from(self)
+        samples = align(tables, graphs, *annotations_of(given))
+        try:
+            return self._adopt_result(pipeline.fit(samples, self.method, config, on_epoch))
+        except FloatingPointError:  # Earlier labels must not pass for those of a run that diverged.
+            self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+            raise
+
+    def _assign_tables(self, tables: dict[str, Table], named: bool, graphs: Mapping[str, Graph]) -> Result:
+        preparation = self.model_.preparation
+        tables = tables if named else by_order(tables, preparation.reducers)
+        return pipeline.assign(self.model_, match(preparation, tables, graphs))
+
+    def _adopt_model(self, model: Model) -> Self:
+        preparation, encoder = model.preparation, model.encoder
+        self.model_, self.n_clusters_ = model, model.partition.n_clusters
+        self.uses_codes_, self.found_by_ = encoder.uses_codes, encoder.description
+        self.view_names_ = list(preparation.layer_weights or preparation.reducers)
+        self.view_weights_ = encoder.layer_weights
+        self.preprocessing_ = {name: reducer.scaler.kind for name, reducer in preparation.reducers.items()}
+        self.columns_ = {name: reducer.columns for name, reducer in preparation.reducers.items()}
+        return self
+
+    def _adopt_result(self, result: Result) -> Self:
+        diagnostics = result.diagnostics
+        self.result_, self.sample_ids_ = result, result.ids.to_numpy(copy=True)
+        self.labels_, self.confidence_, self.embedding_ = result.labels, result.confidence, result.embedding
+        self.history_, self.count_scores_ = result.history, result.count_scores
+        self.weak_, self.cautions_ = diagnostics.weak, diagnostics.cautions
+        self.n_uninformed_ = int((~result.informed).sum())
+        tables = {name + " (table)" * (name in diagnostics.layers): found for name, found in diagnostics.tables.items()}
+        findings = tables | diagnostics.layers
+        self.view_agreement_ = {name: finding.agreement for name, finding in findings.items()}
+        self.uninformative_views_ = [name for name, finding in findings.items() if finding.uninformative]
+        return self._adopt_model(result.model)
+
+
+def _estimator_of(method: Method) -> Callable[[Subclass], Subclass]:
+    """Make each option of the method's `Config` a keyword of its estimator, and add their descriptions to its own."""
+    config = type(method.paper)
+
+    def section(owner: type, title: str) -> str:
+        return inspect.cleandoc(owner.__doc__ or "").partition(f"{title}:")[2]
+
+    def with_options(estimator: Subclass) -> Subclass:
+        options = [option for option in dataclasses.fields(config) if option.name != "n_clusters"]
+        estimator.method, estimator.__annotations__ = method, {option.name: option.type for option in options}
+        for option in options:
+            setattr(estimator, option.name, option.default)
+        arguments = "".join(section(owner, "Args") for owner in reversed(config.__mro__))
+        summary = inspect.cleandoc(estimator.__doc__ or "")
+        estimator.__doc__ = f"{summary}\n\nArgs:{arguments}\n\nAttributes:{section(Clusterer, 'Attributes')}"
+        dataclass(kw_only=True, eq=False, repr=False)(estimator)
+        return estimator
+
+    return with_options
+
+
+@_estimator_of(lgmgc.METHOD)
+class LGMGC(Clusterer):
+    """Cluster the nodes of one or more graphs, with or without features.
+
+    Example:
+        >>> labels = LGMGC(n_clusters=3).fit_predict(features, graphs=[coauthor, cosubject])
+    """
+
+    def fit(self, features: Any = None, y: None = None, *, graphs: Any, on_epoch: OnEpoch | None = None) -> Self:
+        """Find the clusters, and return the estimator.
+
+        Args:
+            features: A table of [nodes, features], several in a list or a dict by name, or None. Tables are arrays,
+                sparse matrices, DataFrames or AnnData. Text columns are categories.
+            y: Ignored.
+            graphs: [nodes, nodes] matrices, DataFrames or NetworkX graphs, in a list or a dict by name. Nodes are
+                matched by index or name where they have one, and else by position.
+            on_epoch: Called after each epoch with its number and the embedding, [nodes, width].
+
+        Raises:
+            ValueError: Before training, for bad input or options. An earlier fit stays as it was.
+            FloatingPointError: If a loss turns NaN. There are then no labels.
+        """
+        if not (layers := as_graphs(graphs)):
+            raise ValueError("LGMGC needs at least one graph, got none. For feature tables alone use VMCCD.")
+        return self._fit(features, _node_tables(features), layers, on_epoch)
+
+    def _assign(self, features: Any = None, *, graphs: Any) -> Result:
+        check_is_fitted(self)
+        layers = as_graphs(graphs) if is_named(graphs) else by_order(as_graphs(graphs), self.view_names_)
+        return self._assign_tables(_node_tables(features), is_named(features), layers)
+
+
+@_estimator_of(vmccd.METHOD)
+class VMCCD(Clusterer):
+    """Cluster samples that are described by tables of features.
+
+    Example:
+        >>> labels = VMCCD(n_clusters=5).fit_predict({"rna": rna, "protein": protein})
+    """
+
+    def fit(self, views: Any, y: None = None, *, on_epoch: OnEpoch | None = None) -> Self:
+        """Find the clusters, and return the estimator.
+
+        Args:
+            views: Tables of [samples, features], in a list, a dict by name or a MuData. Tables are arrays, sparse
+                matrices, DataFrames or AnnData. Rows are matched by index where there is one, and else by position.
+                A row of NaN, or an absent id, means that the view is missing for that sample.
+            y: Ignored.
+            on_epoch: Called after each epoch with its number and the embedding, [samples, width].
+
+        Raises:
+            ValueError: Before training, for bad input or options. An earlier fit stays as it was.
+            FloatingPointError: If a loss turns NaN. There are then no labels.
+        """
+        if len(tables := as_tables(views)) < 2:
+            raise ValueError(
+                f"VMCCD needs two or more views, got {len(tables)}. For one table with a graph use LGMGC; "
+                "for one table alone, scikit-learn's KMeans."
+            )
+        return self._fit(views, tables, {}, on_epoch)
+
+    def _assign(self, views: Any) -> Result:
+        check_is_fitted(self)
+        return self._assign_tables(as_tables(views), is_named(views), {})
+
+
+def load(path: str | PathLike[str]) -> LGMGC | VMCCD:
+    """The estimator in the file `path`, which `save` or `mvjax cluster` wrote.
+
+    It predicts, and has none of the attributes that describe the training samples.
+
+    Raises:
+        ValueError: If the file is truncated, damaged, foreign, or of a newer format.
+    """
+    model = read_model(path)
+    estimator: Any = {kind.method.name: kind for kind in (LGMGC, VMCCD)}[model.method]
+    return estimator(**vars(model.config))._adopt_model(model)
+
+
+def _node_tables(features: Any) -> dict[str, Table]:
+    tables = as_tables(features, categories=True)
+    return {"features": tables["view0"]} if len(tables) == 1 and not is_named(features) else tables

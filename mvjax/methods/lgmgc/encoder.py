@@ -1,0 +1,131 @@
+"""LGMGC's encoder, and how it is learned from prepared nodes."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from sklearn.utils.extmath import row_norms
+
+from mvjax.cluster.count import score_counts
+from mvjax.cluster.separation import Evidence
+from mvjax.methods.interface import Embedded, Learned, OnEpoch
+from mvjax.methods.lgmgc.config import Config
+from mvjax.methods.lgmgc.core import Params, State, encode, fuse, starting_params
+from mvjax.methods.lgmgc.training import Neighborhoods, train
+from mvjax.methods.loop import Array, Monitor
+from mvjax.ops.devices import PRECISION, compile_quickly, map_rows, replicate, require_memory, to_host
+from mvjax.ops.graphs import random_neighbors
+from mvjax.ops.linalg import row_blocks, sample_rows, unit_rows
+from mvjax.ops.neighbors import nearest_neighbors
+from mvjax.ops.norms import unit
+from mvjax.prepare import Prepared
+
+_BLOCK_ROWS = 8192
+_NEIGHBOR_DRAWS = 16
+# Any layer that splits in two would match a provisional count of 2, and take all the weight.
+_LEAST_AUTO_COUNT = 4
+
+
+class GraphEncoder(NamedTuple):
+    """Filters the features over each layer, encodes them, and fuses the layers. See `Encoder`."""
+
+    config: Config
+    params: Params
+    layer_weights: np.ndarray
+
+    @property
+    def uses_codes(self) -> bool:
+        return True
+
+    @property
+    def description(self) -> str:
+        name = "LGMGC" if self.config.epochs else "LGMGC without training"
+        return name if self.config.order else f"{name} on the features alone"
+
+    def embed(self, prepared: Prepared) -> Embedded:
+        """Eq. 7, each node over the layers that bring it any signal."""
+        config = self.config
+        fused = np.zeros((len(prepared.samples), config.width), np.float32)
+        total = np.zeros((len(fused), 1), np.float32)
+        for layer, smooth in prepared.filtered(config.order, lazy=config.encoder == "filter"):
+            params = replicate(jax.tree.map(partial(np.take, indices=[layer], axis=0), self.params))
+            encode_block = partial(compile_quickly(_encode_block), params, config=config.unit_rows)
+            for rows in row_blocks(*smooth.shape):
+                weight = self.layer_weights[layer] * (row_norms(smooth[rows]) > 0)[:, None]
+                fused[rows] += weight * map_rows(encode_block, smooth[rows], _BLOCK_ROWS)
+                total[rows] += weight
+        fused /= total.clip(1e-12)
+        return Embedded(fused if config.unit_rows else unit_rows(fused), (total[:, 0] > 0) & ~prepared.blank)
+
+
+def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch: OnEpoch | None = None) -> Learned:
+    """Train on a sample of the `prepared` nodes, and return the encoder with its history."""
+    _check_memory(prepared, config)
+    weights = prepared.layer_weights
+    if config.drop_noise and prepared.preparation.reducers and len(prepared.noise_layers) == len(weights):
+        config = replace(config, order=0, edge_share=0.0)
+    nodes, rows, linked = _draw_nodes(rng, prepared, config.max_samples)
+    filtered = np.zeros((len(weights), len(rows), prepared.features.shape[1]), np.float32)
+    for layer, smooth in prepared.filtered(config.order, lazy=config.encoder == "filter"):
+        filtered[layer] = unit_rows(smooth[rows]) if config.unit_rows else smooth[rows]
+
+    params = starting_params(rng, filtered, weights, config)
+    start = np.asarray(fuse(weights, encode(params, filtered[:, : len(nodes)])))
+    evidence = Evidence(nodes, start, nearest_neighbors(unit_rows(start), unit_rows(start), config.n_neighbors))
+
+    def encoder_at(state: State) -> GraphEncoder:
+        return GraphEncoder(config, *to_host((state.params, state.weights)))
+
+    def report(epoch: int, state: State) -> None:
+        if on_epoch:
+            on_epoch(epoch, encoder_at(state).embed(prepared).embedding)
+
+    around = Neighborhoods(nodes, prepared.layers, evidence.neighbors, linked)
+    count = _count_for_weights(rng, weights, evidence, config)
+    state, history = train(rng, params, weights, filtered, around, count, config, Monitor(config.verbose, report))
+    return Learned(encoder_at(state), history, evidence)
+
+
+def _encode_block(params: Params, filtered: jax.Array, config: bool) -> Array:
+    """Z_m of one layer's rows. `config` says whether they are first scaled to length 1."""
+    with jax.default_matmul_precision(PRECISION):
+        return encode(params, (unit(filtered) if config else filtered)[None])[0]
+
+
+def _count_for_weights(rng: np.random.Generator, weights: np.ndarray, evidence: Evidence, config: Config) -> int | None:
+    """The number of clusters on which the layers are compared; None if their weights are not learned."""
+    if config.view_weights is not None or np.count_nonzero(weights) < 2:
+        return None
+    if config.n_clusters != "auto":
+        return config.n_clusters
+    return max(next(iter(score_counts(rng, evidence.points, evidence))), _LEAST_AUTO_COUNT)
+
+
+def _draw_nodes(
+    rng: np.random.Generator, prepared: Prepared, limit: int | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The training nodes, those followed by graph neighbours drawn for them, and the draws as places in that list."""
+    candidates = np.flatnonzero(~prepared.blank)
+    if len(candidates) < 2:
+        raise ValueError(f"Fewer than 2 nodes have features or edges that count, in {prepared.samples.sources}.")
+    nodes = candidates[sample_rows(rng, len(candidates), limit)]
+    sources = np.repeat(nodes[:, None], _NEIGHBOR_DRAWS if len(nodes) == len(candidates) else 1, axis=1)
+    drawn = np.stack([random_neighbors(edges, sources, rng) for edges in prepared.layers])
+    rows = np.concatenate([nodes, np.setdiff1d(drawn[drawn >= 0], nodes)])
+    position = np.full(len(prepared.samples) + 1, -1)
+    position[rows] = np.arange(len(rows))
+    return nodes, rows, position[drawn]
+
+
+def _check_memory(prepared: Prepared, config: Config) -> None:
+    n_nodes, n_layers = len(prepared.samples), len(prepared.layers)
+    n_trained = min(n_nodes, config.max_samples or n_nodes)
+    pair_floats = (n_layers + 9) * n_trained**2 if config.n_anchors is None else 0
+    feature_floats = (4 * n_nodes + 2 * n_layers * n_trained) * prepared.features.shape[1]
+    require_memory(
+        pair_floats + feature_floats,
+        f"With these settings, a graph of {n_nodes:,} nodes",
+        "the default settings, LGMGC(n_clusters), which sample the node pairs",
+    )

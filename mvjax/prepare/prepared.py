@@ -1,0 +1,94 @@
+"""The fitted transforms, and samples as the methods see them through those."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from mvjax.data import Samples
+from mvjax.ops.graphs import filter_layers
+from mvjax.prepare.reduction import Reducer
+from mvjax.prepare.stack import Stack
+from mvjax.prepare.structure import Structure
+
+# Widths are rounded up to a multiple of this, so that other data reuses the compiled code.
+_WIDTH_STEP = 32
+# Beyond this size, filtered features are not kept but computed again, one layer at a time.
+_KEPT_VALUES = 1 << 28
+
+
+class Preparation(NamedTuple):
+    """What is done to any samples before a method sees them. An input of weight 0 is left out."""
+
+    reducers: dict[str, Reducer]
+    table_weights: dict[str, float]
+    layer_weights: dict[str, float]
+    structure: Structure | None = None
+
+
+@dataclass(eq=False)
+class Prepared:
+    """Samples and their preparation, which is applied on demand, so that large data is never held twice."""
+
+    samples: Samples
+    preparation: Preparation
+    noise_tables: list[str] = field(default_factory=list)
+    """The tables that the fit could not tell from noise."""
+    noise_layers: list[str] = field(default_factory=list)
+    _filtered: dict[tuple[int, bool], list[tuple[int, np.ndarray]]] = field(default_factory=dict, init=False)
+
+    @property
+    def layers(self) -> list[sp.csr_array]:
+        """The edges of each layer, in the fitted order."""
+        return [self.samples.layers[name].edges for name in self.preparation.layer_weights]
+
+    @property
+    def layer_weights(self) -> np.ndarray:
+        """[layers], with a sum of 1."""
+        return np.array(list(self.preparation.layer_weights.values()), np.float32)
+
+    def stack(self, rows: np.ndarray) -> Stack:
+        """The reduced views of the samples at `rows`. A view that is left out is missing for all."""
+        reducers = self.preparation.reducers
+        width = max(reducer.width for reducer in reducers.values())
+        padded_width = width + -width % _WIDTH_STEP
+        views = np.zeros((len(rows), len(reducers), padded_width), np.float32)
+        present = np.zeros(views.shape[:2], bool)
+        for index, (name, reducer) in enumerate(reducers.items()):
+            if name in self.samples.views and self.preparation.table_weights[name]:
+                views[:, index, : reducer.width] = reducer(self.samples.views[name], rows)
+                present[:, index] = self.samples.views[name].present[rows]
+        return Stack(views, present)
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        """[nodes, width]: the reduced tables side by side, and any structural features."""
+        nodes = np.arange(len(self.samples))
+        tables = [reducer(self.samples.views[name], nodes) for name, reducer in self.preparation.reducers.items()]
+        given = tables[0] if len(tables) == 1 else np.hstack([np.zeros((len(nodes), 0), np.float32), *tables])
+        structure = self.preparation.structure
+        return given if structure is None else structure.beside(given, self.samples)
+
+    @cached_property
+    def blank(self) -> np.ndarray:
+        """[nodes]: which have no edges in a layer that counts, and no features but zeros and gaps."""
+        degrees = [np.diff(self.layers[index].indptr) for index in np.flatnonzero(self.layer_weights)]
+        blank = ~np.any(degrees, axis=0)
+        for view in self.samples.views.values():
+            suspects = np.flatnonzero(blank & view.present)
+            magnitudes = abs(view.table.values[view.row_of[suspects]].astype(np.float32))
+            blank[suspects] = (magnitudes > 0).sum(1) == 0
+        return blank
+
+    def filtered(self, order: int, lazy: bool) -> Iterator[tuple[int, np.ndarray]]:
+        """The index of each layer that counts, and the `features` after its low-pass filter."""
+        used = np.flatnonzero(self.layer_weights).tolist()
+        results = zip(used, filter_layers([self.layers[i] for i in used], self.features, order, lazy), strict=True)
+        if len(used) * self.features.size > _KEPT_VALUES:
+            return results
+        if (order, lazy) not in self._filtered:
+            self._filtered[order, lazy] = list(results)
+        return iter(self._filtered[order, lazy])

@@ -24,6 +24,12 @@ class Table:
     source: str | None = None
     """The file, for messages."""
 
+    def take_columns(self, positions: np.ndarray) -> "Table":
+        """The table with only the columns at `positions`."""
+        columns = None if self.columns is None else self.columns[positions]
+        indicators = None if self.indicators is None else self.indicators[positions]
+        return Table(self.values[:, positions], self.ids, columns, indicators, self.source)
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -40,7 +41,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
     """What both estimators share.
 
     Attributes:
-        labels_: [samples]: the clusters, numbered from 0, largest first.
+        labels_: [samples]: the clusters, numbered from 0, largest first; -1 where nothing useful is known.
         confidence_: [samples]: the probability of each sample's cluster.
         embedding_: [samples, width]: what was clustered.
         sample_ids_: [samples]: the union of the inputs' ids, in first-seen order; positions if they have none.
@@ -84,6 +85,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
         Inputs are matched with the fitted ones by name and by column name; lists go by order. A dict for VMC-CD may
         lack some views. LGMGC filters the graphs that it is given, so pass new nodes with their old neighbours.
+        Further columns, and a few absent ones, give a warning. Values in other units raise `ValueError`.
         """
         result = self._assign(*inputs, **keywords)
         return Assignment(result.ids.to_numpy(), result.labels, result.confidence, result.embedding)
@@ -121,14 +123,17 @@ class Clusterer(ClusterMixin, BaseEstimator):
     def _assign_tables(self, tables: dict[str, Table], named: bool, graphs: Mapping[str, Graph]) -> Result:
         preparation = self.model_.preparation
         tables = tables if named else by_order(tables, preparation.reducers)
-        return pipeline.assign(self.model_, match(preparation, tables, graphs))
+        result = pipeline.assign(self.model_, match(preparation, tables, graphs))
+        for caution in result.diagnostics.cautions:
+            warnings.warn(caution, stacklevel=4)
+        return result
 
     def _adopt_model(self, model: Model) -> Self:
         preparation, encoder = model.preparation, model.encoder
         self.model_, self.n_clusters_ = model, model.partition.n_clusters
         self.uses_codes_, self.found_by_ = encoder.uses_codes, encoder.description
         self.view_names_ = list(preparation.layer_weights or preparation.reducers)
-        self.view_weights_ = encoder.layer_weights
+        self.view_weights_ = encoder.layer_weights if preparation.layer_weights else _shares(preparation.table_weights)
         self.preprocessing_ = {name: reducer.scaler.kind for name, reducer in preparation.reducers.items()}
         self.columns_ = {name: reducer.columns for name, reducer in preparation.reducers.items()}
         return self
@@ -246,6 +251,10 @@ def load(path: str | PathLike[str]) -> LGMGC | VMCCD:
     model = read_model(path)
     estimator: Any = {kind.method.name: kind for kind in (LGMGC, VMCCD)}[model.method]
     return estimator(**vars(model.config))._adopt_model(model)
+
+
+def _shares(weights: Mapping[str, float]) -> np.ndarray:
+    return np.array(list(weights.values())) / sum(weights.values())
 
 
 def _node_tables(features: Any) -> dict[str, Table]:

@@ -36,14 +36,16 @@ class Options(Checked):
     Args:
         n_clusters: The number of clusters, or "auto" to choose it from the data.
         random_state: The seed of every random choice. On one machine, a seed always gives the same labels.
-        preprocessing: "counts", "positive", "scaled", "centered" or "none", for all tables or in a dict by name.
+        preprocessing: "counts", "logged", "positive", "scaled", "centered" or "none", for all tables or in a dict by name.
             The others get the kind that suits their values. One table of node features is named "features".
-        view_weights: Fixed weights for the graphs, as a list or a dict by name. A weight of 0 leaves one out.
+        view_weights: Fixed weights in place of those from the data: a list with one for each graph or, without
+            graphs, for each table; or a dict for any of them by name. The others get weights of up to 1, and 0
+            leaves an input out.
         verbose: Show a progress bar, if stderr is a terminal.
         n_components: Principal components kept of each view, or of all node features together.
         max_samples: Train on this many random samples at most; None trains on all. All samples get labels.
-        drop_noise: Leave out inputs that cannot be told from noise, and add structural features to a graph whose
-            own features cannot show its communities.
+        drop_noise: Weigh each input by how far it exceeds its own noise, and add structural features to a graph as
+            far as its own features cannot show its communities. If false, all inputs count alike.
         merge: Let a cluster have several centres where k-means would cut through it.
         mixture: Refine the k-means clusters into a Gaussian mixture with one shared covariance.
     """

@@ -31,7 +31,7 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
         FloatingPointError: If a loss turns NaN.
     """
     seed = shared_seed(check_random_state(config.random_state).randint(2**31))
-    preparing, learning, clustering, diagnosing = np.random.default_rng(seed).spawn(4)
+    preparing, learning, clustering = np.random.default_rng(seed).spawn(3)
     if not isinstance(config.random_state, Integral):  # A generator's state cannot be saved.
         config = replace(config, random_state=None)
 
@@ -39,7 +39,7 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
     learned = method.learn(learning, prepared, config, on_epoch)
     embedding, informed = learned.encoder.embed(prepared)
     partition, labels, confidence, count_scores = cluster(clustering, embedding, informed, learned.evidence, config)
-    diagnostics = diagnose(diagnosing, prepared, learned, labels, informed)
+    diagnostics = diagnose(prepared, learned, labels, informed)
 
     model = Model(method.name, config, prepared.preparation, learned.encoder, partition)
     return Result(
@@ -47,10 +47,9 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
     )
 
 
-def assign(model: Model, samples: Samples) -> Result:
-    """Put old or new `samples`, from `mvjax.prepare.match`, into the clusters of a `model`."""
-    embedding, informed = model.encoder.embed(Prepared(samples, model.preparation))
+def assign(model: Model, prepared: Prepared) -> Result:
+    """Put old or new samples, from `mvjax.prepare.match`, into the clusters of a `model`."""
+    embedding, informed = model.encoder.embed(prepared)
     labels, confidence = model.partition.decide(embedding, informed)
-    return Result(
-        model, samples.ids, embedding, informed, labels, confidence, Diagnostics(uninformed_cautions(informed))
-    )
+    diagnostics = Diagnostics([*prepared.cautions, *uninformed_cautions(informed)])
+    return Result(model, prepared.samples.ids, embedding, informed, labels, confidence, diagnostics)

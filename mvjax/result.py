@@ -52,4 +52,4 @@ class Result:
     @property
     def sizes(self) -> np.ndarray:
         """[clusters]. New samples may leave some of the model's clusters empty."""
-        return np.bincount(self.labels, minlength=self.model.partition.n_clusters)
+        return np.bincount(self.labels[self.informed], minlength=self.model.partition.n_clusters)

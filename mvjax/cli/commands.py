@@ -55,6 +55,7 @@ def cluster(
     out: options.Out = options.DEFAULT_OUT,
     overwrite: options.Overwrite = False,
     preprocess: options.Preprocess = None,
+    weight: options.Weights = None,
     samples: options.Samples = None,
     header: options.Header = None,
     ids: options.Ids = None,
@@ -71,7 +72,12 @@ def cluster(
     With a graph the method is LGMGC, and the tables are its nodes' features. Otherwise it is VMC-CD, and each of two
     or more tables is a view.
     """
-    n_clusters, preprocessing = options.cluster_count(count), options.preprocessing_by_view(preprocess or [])
+    settings = {
+        "n_clusters": options.cluster_count(count),
+        "random_state": seed,
+        "preprocessing": options.by_view(preprocess, "--preprocess", "VIEW=KIND", str),
+        "view_weights": options.by_view(weight, "--weight", "VIEW=W", float),
+    }
     from mvjax.cli import runs, runtime
     from mvjax.io import ReadOptions
 
@@ -79,7 +85,7 @@ def cluster(
     reading = ReadOptions(samples=samples, header=header, ids=ids, edge_columns=edge_columns, first_node=first_node)
     files = runs.Files(tables or [], graph or [], labels, reading)
     run = runs.Run(out, overwrite)
-    runs.cluster(files.read(), run, n_clusters=n_clusters, random_state=seed, preprocessing=preprocessing or None)
+    runs.cluster(files.read(), run, **settings)
 
 
 @app.command()

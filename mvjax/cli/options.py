@@ -1,10 +1,13 @@
 """The arguments and options of the commands, each described once."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from typer import Argument, BadParameter, Option
 
+Value = TypeVar("Value")
 DEFAULT_OUT = Path("mvjax-out")
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model.safetensors from `mvjax cluster`.")]
@@ -22,6 +25,10 @@ Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The seed o
 Preprocess = Annotated[
     list[str] | None,
     Option(metavar="VIEW=KIND", help="A view's preprocessing, in place of the one chosen from its data; repeatable."),
+]
+Weights = Annotated[
+    list[str] | None,
+    Option("--weight", metavar="VIEW=W", help="A fixed weight for a table or layer; 0 leaves it out. Repeatable."),
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the results that DIR already holds.")]
@@ -54,8 +61,12 @@ def cluster_count(text: str) -> int | str:
     return text if text == "auto" else int(text)
 
 
-def preprocessing_by_view(settings: list[str]) -> dict[str, str]:
-    pairs = [setting.rpartition("=") for setting in settings]
-    if not all(view and kind for view, _, kind in pairs):
-        raise BadParameter(f"expected VIEW=KIND, got {' '.join(settings)!r}.", param_hint="--preprocess")
-    return {view: kind for view, _, kind in pairs}
+def by_view(
+    settings: list[str] | None, option: str, form: str, parse: Callable[[str], Value]
+) -> dict[str, Value] | None:
+    """The values of an `option` that is given as VIEW=VALUE, by view."""
+    pairs = [setting.rpartition("=") for setting in settings or []]
+    with suppress(ValueError):
+        if all(view and value for view, _, value in pairs):
+            return {view: parse(value) for view, _, value in pairs} or None
+    raise BadParameter(f"expected {form}, got {' '.join(settings or [])!r}.", param_hint=option)

@@ -17,6 +17,7 @@ from mvjax.data import Samples
 from mvjax.io import Inputs, ReadOptions, as_graphs, as_tables, read_inputs
 from mvjax.methods import lgmgc, vmccd
 from mvjax.prepare import align, match
+from mvjax.prepare.screening import screened
 from mvjax.result import Result
 from mvjax.storage.model_file import read_model, write_model
 
@@ -80,6 +81,7 @@ def cluster(inputs: Inputs, run: Run, **settings: Any) -> None:
     with terminal.showing_log():
         result = pipeline.fit(run.samples, core.METHOD, config)
     run.lap("fit")
+    run.samples, _ = screened(run.samples, result.model.preparation.screens)
     run.publish("cluster", result, partial(write_model, model=result.model))
 
 
@@ -103,8 +105,9 @@ def predict(path: Path, files: Files, run: Run) -> None:
         raise ValueError(f"{path} was fitted on tables alone, and takes no --graph.")
     reducers = model.preparation.reducers
     inputs = files.read({view: reducer.columns for view, reducer in reducers.items() if reducer.columns is not None})
-    run.begin(match(model.preparation, inputs.tables, inputs.graphs), inputs)
-    result = pipeline.assign(model, run.samples)
+    prepared = match(model.preparation, inputs.tables, inputs.graphs)
+    run.begin(prepared.samples, inputs)
+    result = pipeline.assign(model, prepared)
     run.lap("predict")
     # With a copy of the model the folder is complete, and --overwrite keeps a model that was read from there.
     run.publish("predict", result, partial(shutil.copyfile, path))

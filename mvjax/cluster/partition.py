@@ -57,12 +57,12 @@ class Partition(NamedTuple):
         for rows in row_blocks(len(embedding), len(self.offsets) + embedding.shape[1]):
             probabilities = self.probabilities(embedding[rows], informed[rows])
             labels[rows], confidence[rows] = probabilities.argmax(1), probabilities.max(1)
-        return labels, confidence
+        return np.where(informed, labels, -1), confidence
 
     def largest_first(self, labels: np.ndarray, informed: np.ndarray) -> tuple["Partition", np.ndarray]:
-        """The partition and its `labels`, renumbered by size. Samples that are not `informed` stay in cluster 0."""
+        """The partition and its `labels`, renumbered by size. Samples that are not `informed` keep -1."""
         rank = np.argsort(np.argsort(-np.bincount(labels[informed], minlength=self.n_clusters), stable=True))
-        return self._replace(cluster_of=rank[self.cluster_of]), rank[labels] * informed
+        return self._replace(cluster_of=rank[self.cluster_of]), np.where(informed, rank[labels], -1)
 
 
 def find_centres(

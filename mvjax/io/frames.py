@@ -47,7 +47,9 @@ def _as_numbers(column: pd.Series, what: str, categories: bool) -> np.ndarray | 
     """None for a column of categories."""
     if column.dtype.kind in "biuf":
         return column.to_numpy(dtype=np.float32 if column.dtype == np.float32 else float, na_value=np.nan)
-    if column.dtype.kind in "cmM":
+    if column.dtype.kind == "M":  # As 20240310, which is then known for a date and left out.
+        return pd.to_numeric(column.dt.strftime("%Y%m%d")).to_numpy(dtype=float, na_value=np.nan)
+    if column.dtype.kind in "cm":
         raise ValueError(f"{what}: column {column.name!r} holds {column.dtype}, not real numbers.")
     if categories and isinstance(column.dtype, pd.CategoricalDtype):
         return None

@@ -13,7 +13,7 @@ from mvjax.ops.devices import PRECISION, map_columns, replicate
 from mvjax.ops.linalg import group_sums
 
 # Above this share of non-zeros a dense product is faster, and takes at most 20 floats per non-zero.
-_DENSE_SHARE = 0.05
+DENSE_SHARE = 0.05
 _VALUES_AT_ONCE = 1 << 25
 _ACCELERATOR_ROOM = 8
 
@@ -57,7 +57,7 @@ def propagation_matrix(edges: sp.csr_array, n_entries: int | None = None) -> BCO
 def filter_layers(layers: Sequence[sp.csr_array], features: np.ndarray, order: int, lazy: bool) -> Iterator[np.ndarray]:
     """`low_pass` for one layer after another. Sparse and dense layers are padded to one size each, to compile once."""
     sizes = np.array([edges.nnz + len(features) for edges in layers])
-    is_dense = sizes > _DENSE_SHARE * len(features) ** 2
+    is_dense = sizes > DENSE_SHARE * len(features) ** 2
     # Only the CPU has a sparse product that needs no float for each non-zero and column.
     per_column = len(features) if jax.default_backend() == "cpu" else sizes.max() // _ACCELERATOR_ROOM + 1
     step = 16 * max(1, _VALUES_AT_ONCE // (16 * per_column))
@@ -76,7 +76,7 @@ def low_pass(adjacency: BCOO, features: jax.Array, order: int, lazy: bool = True
     BCOO's own product allocates non-zeros x width floats, so the matrix is multiplied as BCSR or dense.
     """
     chex.assert_shape(adjacency, (len(features), len(features)))
-    is_dense = adjacency.nse > _DENSE_SHARE * len(features) ** 2
+    is_dense = adjacency.nse > DENSE_SHARE * len(features) ** 2
     matrix = adjacency.todense() if is_dense else BCSR.from_bcoo(adjacency)
     with jax.default_matmul_precision(PRECISION):
         for _ in range(order):

@@ -3,15 +3,27 @@
 from collections.abc import Collection, Mapping
 from typing import TypeVar
 
-from mvjax.data import Graph, Samples, Table, describe
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from mvjax.data import Graph, Table, describe
 from mvjax.prepare.align import align
-from mvjax.prepare.prepared import Preparation
+from mvjax.prepare.prepared import Preparation, Prepared
+from mvjax.prepare.reduction import Reducer
+from mvjax.prepare.screening import Screen, screened
 
 Part = TypeVar("Part", Table, Graph)
+# With more of the fitted columns absent, the labels would begin to change.
+_ABSENT_SHARE = 0.05
 
 
-def match(preparation: Preparation, tables: Mapping[str, Table], graphs: Mapping[str, Graph]) -> Samples:
-    """New samples, under the fitted names and with the fitted columns. Only without graphs may a view be missing."""
+def match(preparation: Preparation, tables: Mapping[str, Table], graphs: Mapping[str, Graph]) -> Prepared:
+    """New samples under the fitted names, columns and screens. Only without graphs may a view be missing.
+
+    Raises:
+        ValueError: If the input is not of the kind that was fitted, by its names, its units or its edges.
+    """
     reducers, layer_names = preparation.reducers, list(preparation.layer_weights)
     tables = _by_name(_by_columns(tables, preparation), reducers)
     graphs = _by_name(graphs, layer_names)
@@ -20,7 +32,18 @@ def match(preparation: Preparation, tables: Mapping[str, Table], graphs: Mapping
         raise ValueError(f"The model was fitted with {missing[0]!r}, which is missing here.")
     if not tables and not graphs:
         raise ValueError(f"Expected at least one of the views {list(reducers)}, got none.")
-    return align({name: reducers[name].match(name, table) for name, table in tables.items()}, graphs)
+    matched, cautions = {}, []
+    for name, table in tables.items():
+        matched[name], notes = _with_fitted_columns(name, table, reducers[name], preparation.screens.get(name))
+        cautions += notes
+    screens = {name: screen._replace(columns=[]) for name, screen in preparation.screens.items()}
+    samples, notes = screened(align(matched, graphs), screens)
+    for name, view in samples.views.items():
+        if preparation.table_weights[name] and (units := reducers[name].units):
+            units.check(describe(name, view.table), view, reducers[name].scaler.kind)
+    if preparation.structure:
+        preparation.structure.check_related(samples, [name for name in layer_names if preparation.layer_weights[name]])
+    return Prepared(samples, preparation, cautions + notes)
 
 
 def by_order(given: Mapping[str, Part], fitted: Collection[str]) -> dict[str, Part]:
@@ -50,3 +73,48 @@ def _by_name(given: Mapping[str, Part], fitted: Collection[str]) -> dict[str, Pa
             raise ValueError(f"The model knows no {describe(name, given[name])}; it was fitted on {list(fitted)}.")
     new_name = dict(zip(unknown, free, strict=False))
     return {new_name.get(name, name): part for name, part in given.items()}
+
+
+def _with_fitted_columns(name: str, table: Table, reducer: Reducer, screen: Screen | None) -> tuple[Table, list[str]]:
+    """`table` with the fitted columns in the fitted order, and sentences on those that were absent or further."""
+    what, left_out = describe(name, table), screen.columns if screen else []
+    n_given, n_fitted = table.values.shape[1], len(reducer.scaler.scale)
+    if left_out and n_given == n_fitted + len(left_out):
+        without = table.take_columns(np.delete(np.arange(n_given), left_out))
+        if _same_names(without, reducer):
+            return without, []
+    if _same_names(table, reducer):
+        if n_given != n_fitted:
+            raise ValueError(f"{what} has {n_given} columns, but the model was fitted on {n_fitted + len(left_out)}.")
+        return table, []
+
+    given, fitted = pd.Index(table.columns).astype(str), pd.Index(reducer.columns)
+    for repeated in [*given[given.duplicated()], *fitted[fitted.duplicated()]][:1]:
+        raise ValueError(
+            f"{what} cannot be matched by name, as it or the fitted table repeats the column {repeated!r}."
+        )
+    # Categories may come and go.
+    absent = fitted.difference(given).difference(reducer.indicators)
+    further = given.difference(fitted).difference([] if table.indicators is None else given[table.indicators])
+    if len(absent) >= _ABSENT_SHARE * n_fitted:
+        raise ValueError(f"{what} lacks the fitted column {absent[0]!r}; it lacks {len(absent):,} of {n_fitted:,}.")
+    source = given.get_indexer(fitted)
+    values = table.values[:, source]
+    if (source < 0).any() and sp.issparse(values):
+        values = sp.csr_array(values * (source >= 0))
+    elif (source < 0).any():
+        values = np.where(source >= 0, values, np.where(fitted.isin(absent), np.nan, 0))
+    notes = [
+        f"View {name} {problem.format(len(names))}, such as {names[0]!r}."
+        for problem, names in (
+            ("lacks {:,} fitted column(s)", absent),
+            ("has {:,} further column(s), left out", further),
+        )
+        if len(names)
+    ]
+    return Table(values, table.ids, fitted, source=table.source), notes
+
+
+def _same_names(table: Table, reducer: Reducer) -> bool:
+    """True also where one side has no names, so that columns go by position."""
+    return reducer.columns is None or table.columns is None or list(table.columns.astype(str)) == reducer.columns

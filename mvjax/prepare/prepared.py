@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from mvjax.data import Samples
 from mvjax.ops.graphs import filter_layers
 from mvjax.prepare.reduction import Reducer
+from mvjax.prepare.screening import Screen
 from mvjax.prepare.stack import Stack
 from mvjax.prepare.structure import Structure
 
@@ -24,6 +25,7 @@ class Preparation(NamedTuple):
     """What is done to any samples before a method sees them. An input of weight 0 is left out."""
 
     reducers: dict[str, Reducer]
+    screens: dict[str, Screen]
     table_weights: dict[str, float]
     layer_weights: dict[str, float]
     structure: Structure | None = None
@@ -34,7 +36,12 @@ class Prepared:
     """Samples and their preparation, which is applied on demand, so that large data is never held twice."""
 
     samples: Samples
+    """Already screened."""
     preparation: Preparation
+    cautions: list[str] = field(default_factory=list)
+    """What was left out or filled in."""
+    blurring: bool = False
+    """Whether the graphs would only blur what the features show."""
     noise_tables: list[str] = field(default_factory=list)
     """The tables that the fit could not tell from noise."""
     noise_layers: list[str] = field(default_factory=list)
@@ -50,7 +57,7 @@ class Prepared:
         """[layers], with a sum of 1."""
         return np.array(list(self.preparation.layer_weights.values()), np.float32)
 
-    def stack(self, rows: np.ndarray) -> Stack:
+    def stack(self, rows: np.ndarray, even_rows: bool = True) -> Stack:
         """The reduced views of the samples at `rows`. A view that is left out is missing for all."""
         reducers = self.preparation.reducers
         width = max(reducer.width for reducer in reducers.values())
@@ -58,19 +65,22 @@ class Prepared:
         views = np.zeros((len(rows), len(reducers), padded_width), np.float32)
         present = np.zeros(views.shape[:2], bool)
         for index, (name, reducer) in enumerate(reducers.items()):
-            if name in self.samples.views and self.preparation.table_weights[name]:
-                views[:, index, : reducer.width] = reducer(self.samples.views[name], rows)
+            if name in self.samples.views and (weight := self.preparation.table_weights[name]):
+                reducer = reducer if even_rows else reducer._replace(even_rows=False)
+                views[:, index, : reducer.width] = weight * reducer(self.samples.views[name], rows)
                 present[:, index] = self.samples.views[name].present[rows]
         return Stack(views, present)
 
     @cached_property
     def features(self) -> np.ndarray:
         """[nodes, width]: the reduced tables side by side, and any structural features."""
-        nodes = np.arange(len(self.samples))
-        tables = [reducer(self.samples.views[name], nodes) for name, reducer in self.preparation.reducers.items()]
-        given = tables[0] if len(tables) == 1 else np.hstack([np.zeros((len(nodes), 0), np.float32), *tables])
-        structure = self.preparation.structure
-        return given if structure is None else structure.beside(given, self.samples)
+        nodes, preparation, parts = np.arange(len(self.samples)), self.preparation, []
+        for name, reducer in preparation.reducers.items():
+            parts.append(reducer(self.samples.views[name], nodes))
+            parts[-1] *= preparation.table_weights[name]
+        if preparation.structure is not None:
+            parts.append(preparation.structure.of(self.samples))
+        return parts[0] if len(parts) == 1 else np.hstack([np.zeros((len(nodes), 0), np.float32), *parts])
 
     @cached_property
     def blank(self) -> np.ndarray:

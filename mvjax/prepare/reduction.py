@@ -1,23 +1,27 @@
-"""Reducing a table to a few principal components, block by block."""
+"""Reducing a table to a few principal components, each weighed by how far it exceeds the table's noise."""
 
-import logging
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
-from mvjax.data import Matrix, Table, View, describe
+from mvjax.data import Matrix, View
+from mvjax.ops.evidence import beyond_chance, dip_z, soft_step
 from mvjax.ops.linalg import principal_axes, row_blocks, sample_rows
-from mvjax.prepare.scaling import KINDS, Scaler, choose_kind, fit_scaler
+from mvjax.prepare.scaling import NARROW, WIDE, WITH_DEPTH, Scaler, choose_kind, fit_scaler, nearly_all, nonzero_values
+from mvjax.prepare.screening import spread_rows
+from mvjax.prepare.spectrum import Spectrum, against_noise
+from mvjax.prepare.units import Units, fit_units
 
 _FITTED_VALUES = 1 << 24
+_LEVEL_ROWS = 1000
 _FITTED_ROWS = (1000, 200_000)
 
 
 class Reducer(NamedTuple):
+    """From a table's rows to its weighed components."""
+
     scaler: Scaler
     axes: np.ndarray
     """[columns, components], scaled to give rows of mean squared length 1; empty for the kind "none"."""
@@ -27,13 +31,15 @@ class Reducer(NamedTuple):
     columns: list[str] | None
     indicators: list[str]
     """The columns that stand for categories."""
+    units: Units | None = None
 
     @property
     def width(self) -> int:
+        """The number of components."""
         return len(self.shift)
 
     def __call__(self, view: View, samples: np.ndarray) -> np.ndarray:
-        """[samples, width], with zeros for the samples that lack the view."""
+        """[samples, width], with zeros where the view is missing."""
         reduced = np.zeros((len(samples), self.width), np.float32)
         having = np.flatnonzero(view.row_of[samples] >= 0)
         for block in row_blocks(len(having), _cost_per_row(view.table.values, self.scaler.kind)):
@@ -43,101 +49,101 @@ class Reducer(NamedTuple):
             reduced /= np.sqrt((1 + row_norms(reduced, squared=True)) / 2)[:, None]
         return reduced
 
-    def match(self, name: str, table: Table) -> Table:
-        """`table` with the fitted columns, in the fitted order. Categories may come and go."""
-        what, n_fitted = describe(name, table), len(self.scaler.scale)
-        given = None if table.columns is None else table.columns.astype(str)
-        if self.columns is None or given is None or list(given) == self.columns:
-            if table.values.shape[1] != n_fitted:
-                raise ValueError(f"{what} has {table.values.shape[1]} columns, but the model was fitted on {n_fitted}.")
-            return table
-        fitted, categories = pd.Index(self.columns), [] if table.indicators is None else given[table.indicators]
-        for problem, names in (
-            ("lacks the fitted column", fitted.difference(given).difference(self.indicators)),
-            ("has a column that the model was not fitted on:", given.difference(fitted).difference(categories)),
-            ("cannot be matched by name, as it repeats the column", given[given.duplicated()]),
-            ("cannot be matched by name, as the fitted table repeats the column", fitted[fitted.duplicated()]),
-        ):
-            if len(names):
-                raise ValueError(f"{what} {problem} {names[0]!r}; {len(names)} column(s) differ in this way.")
-        source = given.get_indexer(fitted)
-        values = table.values[:, source]
-        if (source < 0).any():
-            values = values * (source >= 0)
-            values = sp.csr_array(values) if sp.issparse(values) else values
-        return Table(values, table.ids, fitted, source=table.source)
-
-
-def fit_reducers(
-    rng: np.random.Generator,
-    views: Mapping[str, View],
-    chosen: str | Mapping[str, str] | None,
-    rank: int,
-    beside_graph: bool,
-) -> tuple[dict[str, Reducer], list[bool]]:
-    """`fit_reducer` for each view. `chosen` is the user's kind of preprocessing, for all views or by name."""
-    kinds = dict(chosen) if isinstance(chosen, Mapping) else dict.fromkeys(views, chosen)
-    for name, kind in kinds.items():
-        if name not in views:
-            raise ValueError(f"preprocessing names the view {name!r}, but the views are {list(views)}.")
-        if kind not in (None, *KINDS):
-            raise ValueError(f"The preprocessing of view {name!r} must be one of {list(KINDS)}, got {kind!r}.")
-    fits = {name: fit_reducer(rng, view, kinds.get(name), rank, beside_graph) for name, view in views.items()}
-    for name, (reducer, _) in fits.items():
-        kind = reducer.scaler.kind
-        logging.getLogger("mvjax").info("%s: preprocessed as %s (%s)", name, kind, KINDS[kind])
-    return {name: fit[0] for name, fit in fits.items()}, [fit[1] for fit in fits.values()]
-
 
 def fit_reducer(
     rng: np.random.Generator, view: View, kind: str | None, rank: int, beside_graph: bool
-) -> tuple[Reducer, bool]:
-    """The reducer, and whether the columns vary together by more than chance.
+) -> tuple[Reducer, Spectrum]:
+    """The reducer to `rank` components, and how they compare with noise. Without a `kind`, the values choose it.
 
-    Beside a graph, rare counts are weighted up. Otherwise strong components are damped,
-    those at the noise floor fade, and rows get similar lengths.
+    Beside a graph the components keep their own sizes, since the filter removes the noise. Otherwise strong ones
+    are damped, those in the noise fade, and rows get similar lengths.
     """
-    table, rows = view.table, view.row_of[view.row_of >= 0]
+    table, rows = view.table, view.row_of[view.present]
 
     def sample(kind: str) -> Matrix:
         limit = int(np.clip(_FITTED_VALUES // _cost_per_row(table.values, kind), *_FITTED_ROWS))
         return table.values[rows[sample_rows(rng, len(rows), limit)]]
 
     columns = None if table.columns is None else list(table.columns.astype(str))
-    indicators = [name for name, flag in zip(columns or [], _flags(table), strict=False) if flag]
+    indicators = [] if table.indicators is None else np.array(columns)[table.indicators].tolist()
     values = sample(kind or "counts")
     if kind is None:
         kind = choose_kind(values, bool(indicators))
-        values = sample(kind) if kind != "counts" and sp.issparse(values) else values
-    scaler = fit_scaler(rng, values, kind, favor_rare=beside_graph)
+        values = sample(kind) if kind not in WITH_DEPTH and sp.issparse(values) else values
+    scaler = fit_scaler(rng, values, kind)
     if kind == "none":
         shift = np.zeros(values.shape[1], np.float32)
-        return Reducer(scaler, np.zeros(0, np.float32), shift, False, columns, indicators), True
+        return Reducer(scaler, np.zeros(0, np.float32), shift, False, columns, indicators), Spectrum(
+            shift + 1, 0, np.inf
+        )
 
     scaled = scaler(values)
-    axes, variances = principal_axes(scaled, rank, rng)
     mean = scaled.mean(0, dtype=np.float64)
+    column_variances = (row_norms(scaled.T, squared=True) / scaled.shape[0] - mean**2).clip(0)
+    gains = _count_gains(column_variances) if kind in WITH_DEPTH else np.ones_like(mean, np.float32)
+    scaled, mean, column_variances = scaled * gains, mean * gains, column_variances * gains**2
+    scaled = sp.csr_array(scaled) if sp.issparse(scaled) else scaled
+
+    axes, variances = principal_axes(scaled, rank, rng)
+    if not indicators and (level := _level(scaler, values, scaled, gains)).any():
+        axes = axes - np.outer(level / np.linalg.norm(level), level @ axes)
+        rotation, variances = principal_axes(scaled @ axes, rank, rng)
+        axes = axes @ rotation
+    if kind == "centered":  # Components are uncorrelated by design; their unequal variances are the signal.
+        column_variances = np.full_like(mean, column_variances.mean())
+    spectrum = against_noise(variances, axes, column_variances, scaled.shape[0])
     weights = np.ones_like(variances)
     if not beside_graph:
-        # With few components the last one may well be signal, so the floor is trusted less.
-        floor = variances[-1] * max(0, 1 - (4 / len(variances)) ** 2)
-        weights = variances**-0.25 * (1 - floor / variances)
+        weights = _damping(spectrum, *scaled.shape)
     axes = axes * weights / np.sqrt(variances @ weights**2) if variances[0] > 1e-10 else 0 * axes
-    reducer = Reducer(scaler, axes, (mean @ axes).astype(np.float32), not beside_graph, columns, indicators)
-    return reducer, _exceeds_noise(scaled, mean, variances[0])
+    shift, axes = (mean @ axes).astype(np.float32), (gains[:, None] * axes).astype(np.float32)
+    return Reducer(scaler, axes, shift, not beside_graph, columns, indicators, fit_units(spread_rows(view))), spectrum
 
 
-def _exceeds_noise(scaled: Matrix, mean: np.ndarray, top_variance: float) -> bool:
-    """Whether the first component beats Gordon's bound for independent columns of the same variances."""
-    n_rows = scaled.shape[0]
-    variances = (row_norms(scaled.T, squared=True) / n_rows - mean**2).clip(0)
-    return bool(top_variance**0.5 > 1.05 * (variances.max() ** 0.5 + (variances.sum() / n_rows) ** 0.5) + 1e-6)
+def _damping(spectrum: Spectrum, n_rows: int, n_columns: int) -> np.ndarray:
+    """Each component goes to the root of its deviation, and fades toward the last one and the noise."""
+    variances = spectrum.variances
+    # With few components the last one may well be signal, so it is trusted less as a floor. The very last
+    # may be what is left of the level.
+    floor = variances[-2:].max() * max(0, 1 - (NARROW / len(variances)) ** 2)
+    # With far more rows than columns even a small component is well known, and costs nothing to keep.
+    sampling_noise = spectrum.edge * n_columns / (n_rows + n_columns / 2)
+    return variances**-0.25 * (1 - floor / variances).clip(0) / (1 + (sampling_noise / variances) ** 2)
 
 
-def _flags(table: Table) -> np.ndarray:
-    return np.zeros(0, bool) if table.indicators is None else table.indicators
+def _count_gains(variances: np.ndarray) -> np.ndarray:
+    """Bring abundant features down to the typical deviation, without blowing up those that are seen only rarely."""
+    typical = np.median(variances[variances > 0]) if variances.any() else 1.0
+    return (((variances + typical) / typical) ** -0.5).astype(np.float32)
+
+
+def _level(scaler: Scaler, values: Matrix, scaled: Matrix, gains: np.ndarray) -> np.ndarray:
+    """The direction in which a sample's depth or overall level moves it. Its length is the share to remove."""
+    nothing = np.zeros_like(gains)
+    if scaler.kind == "centered":
+        return nothing
+    if scaler.kind in WITH_DEPTH:
+        # Shares do not depend on depth, but their roots do where features are seen once or not at all.
+        roots = sp.csr_array(scaler(values[:_LEVEL_ROWS]))
+        roots.eliminate_zeros()
+        lengths = np.diff(roots.indptr)
+        least = np.repeat(np.minimum.reduceat(roots.data, roots.indptr[:-1][lengths > 0]), lengths[lengths > 0])
+        once = roots.data**2 < 1.5 * least**2
+        direction, share = np.bincount(roots.indices, roots.data * once, len(gains)) * gains, min(1, 2 * once.mean())
+    elif nearly_all(
+        nonzero_values(values[:_LEVEL_ROWS]) % 1 == 0
+    ):  # Calls, scores and yes-or-no answers have no loading.
+        return nothing
+    else:
+        direction = scaler.scale / (scaler.center.clip(1e-300) if scaler.kind == "positive" else 1)
+        direction = direction / (direction.max() or 1)
+        # A level that falls into separate groups is what sets those groups apart.
+        share = 1 - beyond_chance(dip_z(scaled @ direction / (np.linalg.norm(direction) or 1)))
+    direction = direction / (np.linalg.norm(direction) or 1)
+    # A direction that rests on a few features may be what marks a group; one that moves hundreds alike is not.
+    return (share * soft_step(direction.sum() ** 2, WIDE) * direction).astype(np.float32)
 
 
 def _cost_per_row(values: Matrix, kind: str) -> int:
-    stays_sparse = kind == "counts" and sp.issparse(values)
+    stays_sparse = kind in WITH_DEPTH and sp.issparse(values)
     return values.size // values.shape[0] + 1 if stays_sparse else values.shape[1]

@@ -1,5 +1,6 @@
 """Putting a table's values on a scale where distances mean something. The kind is chosen from the values."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +12,23 @@ from mvjax.data import Matrix
 from mvjax.ops.linalg import dense, row_blocks, sample_rows
 
 KINDS = {
-    "counts": "square root, rows of length 1",
+    "counts": "square roots of each sample's shares",
+    "logged": "the logarithm undone, then as counts",
     "positive": "square root, columns on similar scales",
     "scaled": "columns on similar scales",
     "centered": "values as they are",
     "none": "values as they are, without principal components",
 }
-_QUANTILE_ROWS = 5000
+WITH_DEPTH = ("counts", "logged")
+NARROW = 5
+"""So few columns may each be a thing of its own, such as age or sex."""
+WIDE = 50
+"""From this many columns on, a table is one assay, whose values share a unit and a level per sample."""
+_STRAY_SHARE = 0.01
+"""So many of the values may be wild, or of the wrong sign or kind, without changing the treatment."""
+_LEAST_PANEL = 8
 _SCALE_RANGE = 2.0
-_COUNT_COLUMNS = 50
+_QUANTILE_ROWS, _LATTICE_ROWS = 5000, 200
 
 
 class Scaler(NamedTuple):
@@ -31,10 +40,12 @@ class Scaler(NamedTuple):
     origin: np.ndarray
     center: np.ndarray
     scale: np.ndarray
+    log_base: float | None = None
+    """For "logged": the values are log(1 + x) to this base."""
 
     def __call__(self, values: Matrix) -> Matrix:
-        """float32 values without NaN. Only "counts" can come out sparse."""
-        if self.kind == "counts":
+        """float32 values without NaN. Only those with a depth can come out sparse."""
+        if self.kind in WITH_DEPTH:
             return self._unit_roots(values)
         scaled = np.empty(values.shape, np.float32)
         for rows in row_blocks(*values.shape):
@@ -50,6 +61,8 @@ class Scaler(NamedTuple):
         stored, columns = (rooted, slice(None)) if isinstance(rooted, np.ndarray) else (rooted.data, rooted.indices)
         if (missing := np.isnan(stored)).any():
             np.copyto(stored, self.center[columns], where=missing)
+        if self.log_base:
+            np.expm1(stored * math.log(self.log_base), out=stored)
         np.copysign(np.sqrt(np.abs(stored)), stored, out=stored)
         stored *= self.scale[columns]
         return normalize(rooted, copy=False).astype(np.float32, copy=False)
@@ -64,29 +77,82 @@ class Scaler(NamedTuple):
 
 
 def choose_kind(values: Matrix, has_categories: bool) -> str:
-    stored = values if isinstance(values, np.ndarray) else values.data
-    # In a narrow table each column has its own meaning, and scaling the rows would mix them.
-    is_wide = values.shape[1] >= _COUNT_COLUMNS and not has_categories
-    n_missing = np.isnan(stored).sum()
-    if has_categories or (stored < 0).any():
+    """The kind that suits a sample of a table's rows. It goes by shares of the values, never by single ones."""
+    width, nonzero = values.shape[1], nonzero_values(values)
+    if has_categories:
         return "scaled"
-    if is_wide and np.count_nonzero(stored) - n_missing < (np.prod(values.shape, dtype=float) - n_missing) / 2:
+    if not nearly_all(nonzero > 0):
+        return "centered" if _are_components(values) else "scaled"
+    n_missing = np.isnan(values if isinstance(values, np.ndarray) else values.data).sum()
+    is_sparse = 2 * len(nonzero) < math.prod(values.shape) - n_missing
+    if width < _LEAST_PANEL or not len(nonzero):
+        return "positive"
+    if width >= WIDE and _log_base(values):
+        return "logged"
+    if width >= WIDE and is_sparse:
         return "counts"
-    # Many columns of whole numbers, some of them small, are read counts: their row sums show depth, not kind.
-    is_whole = is_wide and not (stored > np.floor(stored, dtype=np.float64)).any()
-    return "counts" if is_whole and np.nanmin(stored) <= np.nanmax(stored) / 20 else "positive"
+    is_whole = nearly_all(nonzero % 1 == 0)
+    if is_whole and nearly_all(nonzero <= 2):  # Answers, calls or genotypes.
+        return "scaled"
+    seen = dense(values[:_QUANTILE_ROWS]).astype(float)
+    least, greatest = np.nanquantile(seen, [_STRAY_SHARE, 1 - _STRAY_SHARE])
+    # Reads and raw intensities span powers of ten, which logarithms and most other measurements do not.
+    if greatest < 10 * least or not (is_whole or width >= WIDE):
+        return "positive"
+    return "counts" if (is_whole and width >= WIDE) or _share_a_depth(seen.clip(max=greatest)) else "positive"
 
 
-def fit_scaler(rng: np.random.Generator, values: Matrix, kind: str, favor_rare: bool) -> Scaler:
-    """With `favor_rare`, counts are weighted by inverse document frequency."""
+def nonzero_values(values: Matrix) -> np.ndarray:
+    """Those that are neither 0 nor missing, as floats."""
+    stored = values.ravel() if isinstance(values, np.ndarray) else values.data
+    return stored[(stored != 0) & (stored == stored)].astype(float)
+
+
+def nearly_all(holds: np.ndarray) -> bool:
+    """Whether it `holds` for all values but one, or but a stray share."""
+    return bool((~holds).sum() <= max(1, _STRAY_SHARE * holds.size))
+
+
+def _are_components(values: Matrix) -> bool:
+    """Whether the first columns are far less correlated than even independent ones would be."""
+    first = pd.DataFrame(dense(values[:, :_LEAST_PANEL]), dtype=float)
+    correlations = abs(first.corr(min_periods=2).to_numpy()[np.triu_indices(first.shape[1], 1)])
+    return len(correlations) > 1 and bool(np.median(correlations) * len(first) ** 0.5 < _STRAY_SHARE)
+
+
+def _share_a_depth(values: np.ndarray) -> bool:
+    """Whether dividing by the rows' sums steadies the columns. In mixed units it would spread one's noise to all."""
+    logs = pd.DataFrame(np.log(np.where(values > 0, values, np.nan)))
+    depth = np.log(np.nansum(values, axis=1).clip(1e-300))
+    return bool(logs.sub(depth, axis=0).std().median() < logs.std().median())
+
+
+def _log_base(values: Matrix) -> float | None:
+    """The base to which the rows are log(1 + x) of scaled counts, if they are.
+
+    Once the logarithm is undone, a row's two smallest values stand for one read and two.
+    """
+    distinct = [np.unique(nonzero_values(values[[row]]))[:2] for row in range(min(values.shape[0], _LATTICE_ROWS))]
+    pairs = np.array([pair for pair in distinct if len(pair) == 2 and 0 < pair[0] < pair[1] < 50]).reshape(-1, 2)
+    if 2 * len(pairs) < len(distinct) or np.isclose(pairs[:, 1], 2 * pairs[:, 0], rtol=_STRAY_SHARE).mean() > 0.5:
+        return None
+    for base in (math.e, 2.0, 10.0):
+        one, two = (base**pairs - 1).T
+        if np.isclose(two, 2 * one, rtol=_STRAY_SHARE).mean() > 0.5:
+            return base
+    return None
+
+
+def fit_scaler(rng: np.random.Generator, values: Matrix, kind: str) -> Scaler:
+    """The scaler of that `kind` for a sample of a table's rows."""
     n_rows, width = values.shape
-    if kind == "counts":
+    if kind in WITH_DEPTH:
         magnitudes = abs(_floats(values))
-        weights = 1 + favor_rare * np.log((1 + n_rows) / (1 + (magnitudes > 0).sum(0)))
         n_missing = (magnitudes != magnitudes).sum(0)
         np.nan_to_num(magnitudes if isinstance(magnitudes, np.ndarray) else magnitudes.data, copy=False)
         means, unused = magnitudes.sum(0) / (n_rows - n_missing).clip(1), np.zeros(0)
-        return Scaler(kind, unused, unused, unused, means, weights.astype(np.float32))
+        base = (_log_base(values) or math.e) if kind == "logged" else None
+        return Scaler(kind, unused, unused, unused, means, np.ones(width, np.float32), base)
     values = values[sample_rows(rng, n_rows, _QUANTILE_ROWS)]
     blocks = [_fit_columns(dense(values[:, columns]), kind) for columns in row_blocks(width, values.shape[0])]
     low, high, origin, center, spread = np.concatenate(blocks, axis=1)
@@ -106,7 +172,7 @@ def _fit_columns(values: np.ndarray, kind: str) -> np.ndarray:
     """low, high, origin, center and spread of each column."""
     ordered = np.sort(values, axis=0).astype(np.float64)
     last = (len(ordered) - 1 - np.isnan(ordered).sum(0)).clip(0)
-    tail = np.ceil(0.01 * last).astype(int)
+    tail = np.ceil(_STRAY_SHARE * last).astype(int)
     least, lower, upper = np.nan_to_num(np.take_along_axis(ordered, np.stack([0 * last, tail, last - tail]), axis=0))
     span = np.where((upper > lower) & (kind in ("positive", "scaled")), upper - lower, np.inf)
     low, high = lower - span, upper + span

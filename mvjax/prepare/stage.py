@@ -1,68 +1,150 @@
-"""Fitting the preparation: scale and reduce each table, and weigh every input."""
+"""Fitting the preparation: screen, scale and reduce each table, and weigh every input."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
 
+from mvjax.cluster.choice import separates_better
 from mvjax.data import Samples
 from mvjax.ops.linalg import sample_rows
+from mvjax.ops.spectra import Centred, regularized
 from mvjax.options import Options
 from mvjax.prepare.align import check_clusterable
+from mvjax.prepare.layer_weights import SIGNALS, layer_evidence, mean_layer, whitened
 from mvjax.prepare.prepared import Preparation, Prepared
-from mvjax.prepare.reduction import fit_reducers
-from mvjax.prepare.signal import informative_views, judge_layers, structural_features
-from mvjax.prepare.structure import Structure, fingerprints
+from mvjax.prepare.reduction import fit_reducer
+from mvjax.prepare.scaling import KINDS, WIDE
+from mvjax.prepare.screening import SAMPLE_TAG, Screen, fit_screen, screened
+from mvjax.prepare.spectrum import Spectrum
+from mvjax.prepare.structure import Structure, fingerprints, structural_features, unexplained_share
+from mvjax.prepare.table_weights import narrowness_weights, table_evidence
 
-_LEAST_RANK = 32
 _SPARE_EIGENVECTORS = 8
+_JUDGED_ROWS = 10_000
 
 
 def prepare(rng: np.random.Generator, samples: Samples, options: Options) -> Prepared:
     """Refuse `samples` that cannot be clustered, or return them with their fitted preparation."""
     check_clusterable(samples, options.n_clusters)
-    return (_prepare_nodes if samples.layers else _prepare_tables)(rng, samples, options)
+    fixed_tables, fixed_layers = _fixed_weights(options.view_weights, samples)
+    kinds = _chosen_kinds(options.preprocessing, samples)
 
+    screens, cautions = {}, []
+    for name, view in samples.views.items():
+        screens[name], notes = (Screen([], [], []), []) if kinds.get(name) == "none" else fit_screen(name, view)
+        cautions += notes
+    samples, notes = screened(samples, screens)
 
-def _prepare_tables(rng: np.random.Generator, samples: Samples, options: Options) -> Prepared:
-    reducers, correlated = fit_reducers(rng, samples.views, options.preprocessing, options.n_components, False)
-    prepared = Prepared(samples, Preparation(reducers, dict.fromkeys(reducers, 1.0), {}))
-    stack = prepared.stack(sample_rows(rng, len(samples), options.max_samples))
-    informative = informative_views(*stack, correlated)
-    prepared.noise_tables = list(compress(reducers, ~informative))
-    if options.drop_noise and informative.any():
-        prepared.preparation.table_weights.update(dict.fromkeys(prepared.noise_tables, 0.0))
+    # Beside a graph the tables are joined, and share the components.
+    rank = options.n_components // max(len(samples.views), 1) if samples.layers else options.n_components
+    rank = max(rank, min(options.n_components, SIGNALS))
+    reducers, spectra = {}, []
+    for name, view in samples.views.items():
+        reducers[name], spectrum = fit_reducer(rng, view, kinds.get(name), rank, beside_graph=bool(samples.layers))
+        spectra.append(spectrum)
+        kind = reducers[name].scaler.kind
+        logging.getLogger("mvjax").info("%s: preprocessed as %s (%s)", name, kind, KINDS[kind])
+
+    tags = [name for name in reducers if SAMPLE_TAG.fullmatch(name) and name not in fixed_tables]
+    tags = tags if len(tags) < len(reducers) or samples.layers else []
+    cautions += [f"View {name} holds sample tags, and is left out. Give it a weight to use it." for name in tags]
+    weights = dict.fromkeys(reducers, 1.0) | dict.fromkeys(tags, 0.0)
+    weights |= {name: 0.0 for name, weight in fixed_tables.items() if not weight}
+    preparation = Preparation(reducers, screens, weights, dict.fromkeys(samples.layers, 1.0))
+    prepared = Prepared(samples, preparation, cautions + notes)
+    if reducers:
+        _weigh_tables(rng, prepared, spectra, fixed_tables, options)
+    if samples.layers:
+        _weigh_layers(rng, prepared, spectra, fixed_layers, options)
     return prepared
 
 
-def _prepare_nodes(rng: np.random.Generator, samples: Samples, options: Options) -> Prepared:
-    weights = _given_weights(options.view_weights, list(samples.layers))
-    rank = max(options.n_components // max(len(samples.views), 1), min(options.n_components, _LEAST_RANK))
-    reducers, correlated = fit_reducers(rng, samples.views, options.preprocessing, rank, beside_graph=True)
-    prepared = Prepared(samples, Preparation(reducers, dict.fromkeys(reducers, 1.0), dict.fromkeys(samples.layers, 1)))
-
-    has_categories = any(reducer.indicators for reducer in reducers.values())
-    informative, unexplained = judge_layers(rng, prepared.layers, prepared.features, has_categories)
-    prepared.noise_layers = list(compress(samples.layers, ~informative))
-    if not (informative & ~unexplained).any():
-        prepared.noise_tables = list(compress(reducers, ~np.array(correlated, bool)))
-    if options.drop_noise and options.view_weights is None and informative.any():
-        weights = informative / informative.sum(dtype=np.float32)
-    prepared.preparation.layer_weights.update(zip(samples.layers, weights.tolist(), strict=True))
-
-    if not reducers or (options.drop_noise and (unexplained * weights).any()):
-        rank = max(_LEAST_RANK, 0 if options.n_clusters == "auto" else options.n_clusters + _SPARE_EIGENVECTORS)
-        nodes = fingerprints(samples.ids) if samples.has_ids else None
-        structure = Structure(structural_features(rng, prepared.layers, weights, rank), nodes)
-        prepared.preparation = prepared.preparation._replace(structure=structure)
-        prepared.features = structure.beside(prepared.features, samples)
-    return prepared
+def _weigh_tables(
+    rng: np.random.Generator, prepared: Prepared, spectra: list[Spectrum], fixed: Mapping[str, float], options: Options
+) -> None:
+    samples, table_weights = prepared.samples, prepared.preparation.table_weights
+    stack = prepared.stack(sample_rows(rng, len(samples), _JUDGED_ROWS))
+    weights, evidence = np.array(list(table_weights.values())), table_evidence(stack, spectra)
+    prepared.noise_tables = list(compress(table_weights, (evidence == 0) & (weights > 0)))
+    if options.drop_noise:
+        # Beside a graph, a table that is faint alone may be clear once it is filtered.
+        weights *= evidence if evidence.any() and not samples.layers else 1
+        weights *= narrowness_weights(stack, weights, [view.table.values.shape[1] for view in samples.views.values()])
+    chosen = dict(zip(table_weights, (weights / (weights.max() or 1)).tolist(), strict=True)) | dict(fixed)
+    largest = max(chosen.values()) or 1
+    table_weights.update({name: weight / largest for name, weight in chosen.items()})
 
 
-def _given_weights(given: Sequence[float] | Mapping[str, float] | None, names: list[str]) -> np.ndarray:
-    if isinstance(given, Mapping):
-        given = [given[name] for name in names] if set(given) == set(names) else []
-    weights = np.ones(len(names)) if given is None else np.asarray(given, float)
-    if weights.shape != (len(names),) or not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+def _weigh_layers(
+    rng: np.random.Generator, prepared: Prepared, spectra: list[Spectrum], fixed: Mapping[str, float], options: Options
+) -> None:
+    preparation, features = prepared.preparation, prepared.features
+    layers, signals = [Centred(regularized(edges)) for edges in prepared.layers], whitened(rng, features)
+    evidence = layer_evidence(rng, layers, signals)
+    prepared.noise_layers = list(compress(preparation.layer_weights, evidence == 0))
+    weights = evidence if options.drop_noise and evidence.any() else np.ones(len(layers))
+    weights = np.array(
+        [fixed.get(name, weight) for name, weight in zip(preparation.layer_weights, weights, strict=True)]
+    )
+    weights = weights if weights.any() else np.array([float(name not in fixed) for name in preparation.layer_weights])
+    preparation.layer_weights.update(zip(preparation.layer_weights, (weights / weights.sum()).tolist(), strict=True))
+
+    has_features = features.any()
+    prepared.blurring = options.drop_noise and has_features and not evidence.any()
+    if prepared.blurring or (has_features and not options.drop_noise):
+        return
+    graph = mean_layer(layers, weights)
+    is_assay = any(
+        len(reducer.scaler.scale) >= WIDE and not reducer.indicators for reducer in preparation.reducers.values()
+    )
+    share = unexplained_share(rng, graph, signals, is_assay) if has_features else 1.0
+    if share < 0.5:  # The edges follow the features, which are therefore no noise.
+        prepared.noise_tables = []
+    if not share:
+        return
+    rank = max(SIGNALS, 0 if options.n_clusters == "auto" else options.n_clusters + _SPARE_EIGENVECTORS)
+    structure = structural_features(rng, graph, rank)
+    clear = np.flatnonzero([value > spectrum.edge for spectrum in spectra for value in spectrum.variances])[:SIGNALS]
+    if is_assay and len(clear) and not fixed and separates_better(rng, features[:, clear], structure, options):
+        prepared.blurring = True
+        return
+    nodes = fingerprints(prepared.samples.ids) if prepared.samples.has_ids else None
+    table_weights = {name: weight * (1 - share) ** 0.5 for name, weight in preparation.table_weights.items()}
+    structure *= share**0.5
+    prepared.preparation = preparation._replace(table_weights=table_weights, structure=Structure(structure, nodes))
+    prepared.features = np.hstack([features * np.float32(1 - share) ** 0.5, structure])
+
+
+def _chosen_kinds(chosen: str | Mapping[str, str] | None, samples: Samples) -> Mapping[str, str | None]:
+    kinds: Mapping[str, str | None] = chosen if isinstance(chosen, Mapping) else dict.fromkeys(samples.views, chosen)
+    for name, kind in kinds.items():
+        if name not in samples.views:
+            raise ValueError(f"preprocessing names the view {name!r}, but the views are {list(samples.views)}.")
+        if kind not in (None, *KINDS):
+            raise ValueError(f"The preprocessing of view {name!r} must be one of {list(KINDS)}, got {kind!r}.")
+    return kinds
+
+
+def _fixed_weights(
+    given: Sequence[float] | Mapping[str, float] | None, samples: Samples
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The user's weights for tables and for layers. A list goes with the layers or, without any, with the tables."""
+    if given is None:
+        return {}, {}
+    names = list(samples.layers or samples.views)
+    is_complete = isinstance(given, Mapping) or np.shape(given) == (len(names),)
+    weights = dict(given) if isinstance(given, Mapping) else dict(zip(names, np.ravel(given), strict=False))
+    values = np.array(list(weights.values()), float)
+    is_known = weights.keys() <= {*samples.layers, *samples.views}
+    if not (
+        is_complete
+        and is_known
+        and np.isfinite(values).all()
+        and (values >= 0).all()
+        and any(weights.get(name, 1) for name in names)
+    ):
         raise ValueError(f"view_weights needs a weight of 0 or more for each of {names}, not all 0; got {given}.")
-    return (weights / weights.sum()).astype(np.float32)
+    layers = {name: float(weight) for name, weight in weights.items() if name in samples.layers}
+    return {name: float(weight) for name, weight in weights.items() if name not in layers}, layers

@@ -1,4 +1,4 @@
-"""Node features that are made from the graph, where the given ones cannot show its communities."""
+"""Node features that are made from the graph, as far as the given ones cannot show its communities."""
 
 from collections.abc import Iterable
 from hashlib import blake2b
@@ -8,9 +8,15 @@ import numpy as np
 import pandas as pd
 
 from mvjax.data import Samples
+from mvjax.ops.evidence import CHANCE_Z
+from mvjax.ops.linalg import unit_rows
+from mvjax.ops.spectra import Centred, leading_eigenvectors, regularized
+from mvjax.prepare.layer_weights import SIGNALS, homophilies
+from mvjax.prepare.scaling import NARROW
 
-# Beside structural features, the given ones are known to explain the graph poorly.
-_GIVEN_WEIGHT = 0.5
+_GAP = 0.1
+"""A drop by this share of the largest eigenvalue sets the communities before it clearly apart."""
+_EDGES_TO_JUDGE = 200
 
 
 class Structure(NamedTuple):
@@ -20,8 +26,8 @@ class Structure(NamedTuple):
     nodes: np.ndarray | None
     """The `fingerprints` of their ids; None if they had none."""
 
-    def beside(self, given: np.ndarray, samples: Samples) -> np.ndarray:
-        """`given` and the fitted nodes' structural features. New nodes get zeros, which the filter then fills in."""
+    def of(self, samples: Samples) -> np.ndarray:
+        """[samples, width]. New nodes get zeros, which the filter then fills in."""
         n_fitted = len(self.features)
         if samples.has_ids:
             fitted = fingerprints(range(n_fitted)) if self.nodes is None else self.nodes
@@ -33,7 +39,57 @@ class Structure(NamedTuple):
                 f"This model knows nodes by their place in the fitted graph, so the graphs must hold its {n_fitted} "
                 "nodes: under the same ids, or before the new ones."
             )
-        return np.hstack([_GIVEN_WEIGHT * given, self.features[rows] * (rows >= 0)[:, None]])
+        return self.features[rows] * (rows >= 0)[:, None]
+
+    def check_related(self, samples: Samples, layer_names: Iterable[str]) -> None:
+        """Refuse graphs whose neighbours were no closer in the fitted graph than any two nodes."""
+        features = self.of(samples)
+        known = np.flatnonzero(features.any(1))
+        signals = features[known] - self.features[self.features.any(1)].mean(0)
+        scores = []
+        for name in layer_names:
+            matrix = regularized(samples.layers[name].edges[known][:, known])
+            if matrix.nnz > _EDGES_TO_JUDGE:
+                # A part of the graph may lie in one community, and must then not be centred on itself.
+                layer = Centred(matrix)
+                agreement = np.vdot(signals, (layer if 2 * len(known) > len(self.features) else matrix) @ signals)
+                scores.append(agreement / (layer.noise * np.linalg.norm(signals.T @ signals) * (2 / len(known)) ** 0.5))
+        if scores and max(scores) < CHANCE_Z:
+            raise ValueError(
+                f"This model knows nodes by their place in the fitted graph, and the edges of {samples.sources} are "
+                "unrelated to that graph. Check that the nodes have the same ids or order, or fit a new model."
+            )
+
+
+def unexplained_share(rng: np.random.Generator, graph: Centred, signals: np.ndarray, is_assay: bool) -> float:
+    """The share of the graph's directions beyond noise that the whitened features, `signals`, do not follow.
+
+    A real graph has hundreds of such directions, most of them for small cliques. Against the many features of an
+    assay, only the first few count, and those before a gap in the spectrum.
+    """
+    across, chance = homophilies(graph, signals)
+    n_explained = int((np.linalg.eigvalsh(across) > 2 * chance * len(across) ** 0.5).sum())
+    if 2 * n_explained >= SIGNALS:
+        return 0.0
+    for rank in (n_explained + 2, SIGNALS):  # The first settles most graphs, at a fraction of the cost.
+        values = leading_eigenvectors(rng, graph, rank)[1]
+        if (n_directions := int((graph.z(values) > CHANCE_Z).sum())) < rank:
+            break
+    if is_assay:
+        before_gaps = np.flatnonzero(-np.diff(values.clip(graph.edge)) > _GAP * values[0]) + 1
+        n_directions = min(n_directions, before_gaps.max(initial=NARROW))
+    # Even features that follow no edge keep half a direction, for the nodes that have no edges.
+    return 1 - max(n_explained, 0.5) / n_directions if n_directions > n_explained else 0.0
+
+
+def structural_features(rng: np.random.Generator, graph: Centred, rank: int) -> np.ndarray:
+    """[nodes, rank]: the leading eigenvectors, by how far they beat the noise, in rows of length 1."""
+    vectors, values = leading_eigenvectors(rng, graph, rank - 1)
+    floor = min(graph.edge, max(values[-1], 0))
+    strengths = (1 - floor / values.clip(1e-6)).clip(0) * (values > 1e-3) + 1e-6
+    features = np.column_stack([graph.trivial * strengths[0], vectors * strengths]) / strengths[0]
+    linked = np.diff(graph.matrix.indptr) > 0
+    return (unit_rows(features) * linked[:, None]).astype(np.float32)
 
 
 def fingerprints(ids: Iterable[object]) -> np.ndarray:

@@ -39,7 +39,9 @@ def color(cluster: int) -> str:
 
 
 def islands(embedding: np.ndarray, labels: np.ndarray) -> list[Island]:
-    rows = shown_rows(labels)
+    if not len(clustered := np.flatnonzero(labels >= 0)):
+        return []
+    rows = clustered[shown_rows(labels[clustered])]
     labels, plane = labels[rows], np.rint(MAP_SIZE * lay_out(embedding[rows])).astype(int)
     found = []
     for cluster in np.unique(labels).tolist():
@@ -67,7 +69,7 @@ def curves(history: Mapping[str, np.ndarray]) -> list[Curve]:
 def confusion(truth: np.ndarray, labels: np.ndarray, n_clusters: int) -> pd.DataFrame:
     """Samples by class and cluster for the `MAX_CLASSES` largest classes, ordered so that matches form a diagonal."""
     classes, names = pd.factorize(truth)
-    known = classes >= 0
+    known = (classes >= 0) & (labels >= 0)
     cells = classes[known] * n_clusters + labels[known]
     counts = np.bincount(cells, minlength=len(names) * n_clusters).reshape(len(names), -1)
     largest = np.argsort(-counts.sum(1), kind="stable")[:MAX_CLASSES]

@@ -22,9 +22,10 @@ def find_markers(views: Mapping[str, View], labels: np.ndarray, counts: Collecti
     """
     rows = []
     for view, (table, row_of) in views.items():
-        row_labels = np.zeros(table.values.shape[0], int)
+        row_labels = np.full(table.values.shape[0], -1)
         row_labels[row_of[row_of >= 0]] = labels[row_of >= 0]
-        moments = _moments(table.values, row_labels, labels.max() + 1, view in counts)
+        # Rows without a cluster are summed as a further one, which is then dropped.
+        moments = _moments(table.values, row_labels + 1, labels.max() + 2, view in counts)[:, 1:]
         effects, inside, outside = _compare_with_rest(moments)
         names = range(table.values.shape[1]) if table.columns is None else table.columns
         for cluster, effect in enumerate(effects):

@@ -38,7 +38,7 @@ def _page(result: Result, summary: Summary, markers: pd.DataFrame, truth: np.nda
         lstrip_blocks=True,
     )
     environment.filters |= {"color": charts.color, "thousands": "{:,}".format}
-    total_confidence = np.bincount(result.labels, result.confidence, summary.n_clusters)
+    total_confidence = np.bincount(result.labels + 1, result.confidence, summary.n_clusters + 1)[1:]
     markers_by_cluster: dict[int, dict[str, list]] = {cluster: {} for cluster in range(summary.n_clusters)}
     for marker in markers.itertuples():
         markers_by_cluster[marker.cluster].setdefault(marker.view, []).append(marker)

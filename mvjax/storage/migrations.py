@@ -27,9 +27,11 @@ def _from_version_2(stored: Description) -> Description:
         )
     else:
         encoder = _typed("GraphEncoder", encoder, layer_weights=learned["weights"])
+    beside_graph = 0.5 if "structure" in learned else 1.0
     preparation = {
         "reducers": dict(zip(names, reducers, strict=True)),
-        "table_weights": {name: float(readout["used"][i]) if readout else 1.0 for i, name in enumerate(names)},
+        "screens": {},
+        "table_weights": {name: float(readout["used"][i]) if readout else beside_graph for i, name in enumerate(names)},
         "layer_weights": {name: float(learned["weights"][i]) for i, name in enumerate(stored["layer_names"])},
         "structure": _typed("Structure", learned["structure"]) if "structure" in learned else None,
     }

@@ -19,10 +19,12 @@ from mvjax.model import Model
 from mvjax.prepare import Preparation
 from mvjax.prepare.reduction import Reducer
 from mvjax.prepare.scaling import Scaler
+from mvjax.prepare.screening import Screen
 from mvjax.prepare.structure import Structure
+from mvjax.prepare.units import Units
 from mvjax.storage.migrations import FORMAT_VERSION, migrate
 
-_SHARED_TYPES = (Model, Preparation, Reducer, Scaler, Structure, Partition)
+_SHARED_TYPES = (Model, Preparation, Reducer, Scaler, Screen, Units, Structure, Partition)
 
 
 def write_model(path: str | os.PathLike[str], model: Model) -> None:

@@ -68,6 +68,28 @@ def test_the_fallback_is_named_as_the_maker_and_no_losses_are_drawn(mvjax, table
     assert 'id="training"' in page
 
 
+def test_a_weight_of_0_leaves_a_view_out(mvjax, samples):
+    mvjax.succeeds(f"{CLUSTER} --weight protein=0")
+    assert [view["weight"] for view in mvjax.summary()["views"]] == [1, 0]
+
+
+def test_a_caution_reaches_the_terminal_the_page_and_the_summary(mvjax, samples):
+    samples.rna.assign(date=np.resize([20230105, 20240310], 60)).to_csv("rna.csv")
+    caution = "is left out, as dates."
+    assert caution in mvjax.succeeds(CLUSTER)
+    assert caution in mvjax.summary()["cautions"][0]
+    assert caution.encode() in mvjax.files()["report.html"]
+    assert "date" not in set(pd.read_csv("mvjax-out/markers.csv").feature)
+
+
+def test_nodes_without_a_cluster_are_written_as_minus_1(mvjax, samples):
+    samples.rna.loc["s7"] = np.nan
+    samples.save()
+    mvjax.succeeds("cluster rna.csv --graph edges.csv -k 3 --labels truth.csv")
+    assert mvjax.clusters().query("cluster < 0").index.tolist() == ["s7"]
+    assert sum(mvjax.summary()["cluster_sizes"]) == 59
+
+
 def test_scores_say_how_many_samples_they_cover(mvjax, samples):
     samples.truth[:5].to_csv("truth.csv")
     assert "on 5 of 60 samples" in mvjax.succeeds(f"{CLUSTER} --labels truth.csv")

@@ -80,6 +80,8 @@ def test_labels_of_other_samples(mvjax, samples):
         (f"{TABLES} --preprocess rna", ["VIEW=KIND"]),
         (f"{TABLES} --preprocess dna=none", ["dna", "rna"]),
         (f"{TABLES} --preprocess rna=magic", ["magic", "none"]),
+        (f"{TABLES} --weight rna=much", ["VIEW=W"]),
+        (f"{TABLES} --weight dna=1", ["dna", "rna"]),
         (f"{TABLES} --processes 2", ["--distributed"]),
         (f"{TABLES} --out rna.csv", ["rna.csv", "--out"]),
     ],

@@ -100,7 +100,7 @@ TESTED_ELSEWHERE = {
     "fallback": "test_the_fallback_can_be_turned_off",
     "n_clusters": "test_the_count_is_exact_on_planted_data",
     "random_state": "test_a_seed_fixes_the_result_and_another_changes_it",
-    "view_weights": "test_fixed_weights_choose_between_conflicting_layers",
+    "view_weights": "test_fixed_weights_choose_between_conflicting_layers, and _views",
     "verbose": "test_verbose_shows_progress_on_a_terminal",
 }
 OTHER_VALUES = {

@@ -91,8 +91,7 @@ def test_a_loss_that_turns_nan_leaves_no_labels():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda x: x.drop(columns="column3"), "lacks the fitted column 'column3'"),
-        (lambda x: x.assign(extra=1.0), "not fitted on: 'extra'"),
+        (lambda x: x.drop(columns=["column3", "column4"]), "lacks the fitted column 'column3'"),
         (lambda x: x.values[:, 1:], "columns, but the model was fitted on"),
     ],
 )

@@ -18,10 +18,19 @@ RNG = np.random.default_rng(0)
         (np.c_[RNG.random((50, 8)) < 0.1, RNG.integers(20, 80, 50)], "positive"),
         (RNG.exponential(size=(50, 80)), "positive"),
         (RNG.normal(size=(50, 80)), "scaled"),
+        (RNG.choice([-2, -1, 0, 0, 0, 0, 0, 1], (50, 80)), "scaled"),
+        (RNG.random((50, 80)) < 0.6, "scaled"),
+        (RNG.lognormal(3, 1.5, 80) * RNG.lognormal(0, 0.5, (50, 1)) * RNG.lognormal(0, 0.3, (50, 80)), "counts"),
+        (np.log1p(RNG.poisson(0.8, (50, 80)) * RNG.uniform(2, 9, (50, 1))), "logged"),
+        (RNG.lognormal(0, 0.2, (50, 80)) * np.geomspace(1, 1e30, 80), "positive"),
     ],
 )
 def test_the_kind_follows_the_values_and_not_their_storage(values, kind):
     assert choose_kind(values, False) == choose_kind(sp.csr_array(values), False) == kind
+    for stray in (-1, 0.5, 1e9, np.nan):
+        changed = values.astype(float)
+        changed[3, 4] = stray
+        assert choose_kind(changed, False) == kind
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,5 +1,6 @@
 """LGMGC's encoder, and how it is learned from prepared nodes."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -64,8 +65,8 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     """Train on a sample of the `prepared` nodes, and return the encoder with its history."""
     _check_memory(prepared, config)
     weights = prepared.layer_weights
-    if config.drop_noise and prepared.preparation.reducers and len(prepared.noise_layers) == len(weights):
-        config = replace(config, order=0, edge_share=0.0)
+    if prepared.blurring:
+        config = replace(config, order=0, edge_share=0.0, reconstruction_weight=0.0)
     nodes, rows, linked = _draw_nodes(rng, prepared, config.max_samples)
     filtered = np.zeros((len(weights), len(rows), prepared.features.shape[1]), np.float32)
     for layer, smooth in prepared.filtered(config.order, lazy=config.encoder == "filter"):
@@ -83,7 +84,7 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
             on_epoch(epoch, encoder_at(state).embed(prepared).embedding)
 
     around = Neighborhoods(nodes, prepared.layers, evidence.neighbors, linked)
-    count = _count_for_weights(rng, weights, evidence, config)
+    count = _count_for_weights(rng, prepared, evidence, config)
     state, history = train(rng, params, weights, filtered, around, count, config, Monitor(config.verbose, report))
     return Learned(encoder_at(state), history, evidence)
 
@@ -94,9 +95,11 @@ def _encode_block(params: Params, filtered: jax.Array, config: bool) -> Array:
         return encode(params, (unit(filtered) if config else filtered)[None])[0]
 
 
-def _count_for_weights(rng: np.random.Generator, weights: np.ndarray, evidence: Evidence, config: Config) -> int | None:
+def _count_for_weights(rng: np.random.Generator, prepared: Prepared, evidence: Evidence, config: Config) -> int | None:
     """The number of clusters on which the layers are compared; None if their weights are not learned."""
-    if config.view_weights is not None or np.count_nonzero(weights) < 2:
+    fixed = config.view_weights
+    are_fixed = fixed.keys() & prepared.samples.layers if isinstance(fixed, Mapping) else fixed is not None
+    if are_fixed or np.count_nonzero(prepared.layer_weights) < 2:
         return None
     if config.n_clusters != "auto":
         return config.n_clusters

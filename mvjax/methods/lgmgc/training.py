@@ -78,7 +78,7 @@ def train(
         if n_clusters is None:
             return state
         old, local = to_host((state.weights, state.local))
-        new = weigh_views(rng, local, weights > 0, n_clusters, config.weight_power)
+        new = weigh_views(rng, local, weights, n_clusters, config.weight_power)
         return state._replace(weights=replicate(config.weight_momentum * old + (1 - config.weight_momentum) * new))
 
     state = init(params, weights, n_columns, config)

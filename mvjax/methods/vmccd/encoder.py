@@ -55,38 +55,39 @@ class ViewEncoder(NamedTuple):
 
     def embed(self, prepared: Prepared) -> Embedded:
         """Algorithm 1, lines 5 and 6, block by block."""
-        n_samples, used = len(prepared.samples), _used_views(prepared.preparation)
+        n_samples, weights = len(prepared.samples), _view_weights(prepared.preparation)
         blocks = []
         for rows in np.split(np.arange(n_samples), range(_HOST_ROWS, n_samples, _HOST_ROWS)):
             stack = prepared.stack(rows)
-            needs_codes = self.uses_codes or not stack.present[:, used].all()
+            needs_codes = self.uses_codes or not stack.present[:, weights > 0].all()
             codes = self.codes(stack, prepared.preparation) if needs_codes else stack.views[..., :0]
-            blocks.append((self.join(codes, stack, used), stack.has_any()))
+            blocks.append((self.join(codes, stack, weights), stack.has_any()))
         return Embedded(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def codes(self, stack: Stack, preparation: Preparation) -> np.ndarray:
         """[samples, views, code width]."""
         return encode_all(self.params, self.batch_stats, stack.views * _gain(preparation), stack.present, self.config)
 
-    def join(self, codes: np.ndarray, stack: Stack, used: np.ndarray) -> np.ndarray:
-        """The embedding, [samples, width], from the views at the indices `used`."""
-        parts = [codes[:, view] for view in used] if self.uses_codes else []
+    def join(self, codes: np.ndarray, stack: Stack, weights: np.ndarray) -> np.ndarray:
+        """The embedding, [samples, width], from the views of nonzero `weights`, [views]."""
+        used = np.flatnonzero(weights)
+        parts = [weights[view] * codes[:, view] for view in used] if self.uses_codes else []
         if self.imputation is not None:
-            weight = self.config.input_weight if self.uses_codes else 1
+            share = self.config.input_weight if self.uses_codes else 1
             for view in used:
-                parts.append(weight * stack.views[:, view])
+                parts.append(share * stack.views[:, view])
                 if (missing := ~stack.present[:, view]).any():
-                    parts[-1][missing] = weight * codes[missing].mean(1) @ self.imputation[view]
+                    parts[-1][missing] = share * codes[missing].mean(1) @ self.imputation[view]
         joined = np.hstack(parts)
         return joined if self.axes is None else joined @ self.axes - self.shift
 
-    def fitted(self, codes: np.ndarray, stack: Stack, used: np.ndarray) -> Self:
+    def fitted(self, codes: np.ndarray, stack: Stack, weights: np.ndarray) -> Self:
         """With the imputation and the principal axes of the training samples."""
         encoder = self
         if self.config.input_weight or not self.uses_codes:
             encoder = encoder._replace(imputation=_fit_imputation(codes, stack))
         if self.config.embedding_width:
-            joined = encoder.join(codes, stack, used)
+            joined = encoder.join(codes, stack, weights)
             # Its own seed, so that watching the epochs does not change the result.
             axes, _ = principal_axes(joined, self.config.embedding_width, np.random.default_rng(0))
             encoder = encoder._replace(axes=axes, shift=joined.mean(0) @ axes)
@@ -95,7 +96,7 @@ class ViewEncoder(NamedTuple):
 
 def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch: OnEpoch | None = None) -> Learned:
     """Train on a sample of the `prepared` rows, and return the encoder with its history."""
-    preparation, used = prepared.preparation, _used_views(prepared.preparation)
+    preparation, weights = prepared.preparation, _view_weights(prepared.preparation)
     widths = [reducer.width for reducer in preparation.reducers.values()]
     rows = sample_rows(rng, len(prepared.samples), config.max_samples)
     _check_memory(widths, len(rows), config)
@@ -112,11 +113,11 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     def encoder_at(state: State, fallback: bool) -> ViewEncoder:
         network = ViewEncoder(config, to_host(state.params), to_host(state.batch_stats), uses_codes=True)
         codes = network.codes(stack, preparation)
-        encoder = network.fitted(codes, stack, used)
+        encoder = network.fitted(codes, stack, weights)
         if not fallback:
             return encoder
-        linear = network._replace(uses_codes=False).fitted(codes, stack, used)
-        embeddings = encoder.join(codes, stack, used), linear.join(codes, stack, used)
+        linear = network._replace(uses_codes=False).fitted(codes, stack, weights)
+        embeddings = encoder.join(codes, stack, weights), linear.join(codes, stack, weights)
         return encoder if keeps_more_neighbors(rng, *embeddings, judges, config) else linear
 
     def report(epoch: int, state: State) -> None:
@@ -128,8 +129,8 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     return Learned(encoder_at(state, config.fallback), history, Evidence(rows, stack.joined(partners), partners))
 
 
-def _used_views(preparation: Preparation) -> np.ndarray:
-    return np.flatnonzero(list(preparation.table_weights.values()))
+def _view_weights(preparation: Preparation) -> np.ndarray:
+    return np.array(list(preparation.table_weights.values()), np.float32)
 
 
 def _gain(preparation: Preparation) -> np.ndarray:

@@ -1,0 +1,152 @@
+"""Keeping out of a table what is no measurement: dates, record numbers, sample tags and stand-ins for gaps."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from mvjax.data import Matrix, Samples, Table, View
+from mvjax.ops.linalg import dense, row_blocks
+from mvjax.prepare.scaling import nearly_all
+
+SAMPLE_TAG = re.compile(
+    r"(?i)(htos?|cmos?|hash[ _-]?(tag)?s?|hashing|sample[ _-]?tags?|multiplexing[ _]capture)([ _.-]\w+|\d+\w*)?"
+)
+_RECORD = re.compile(r"(?i)(.*[ _.-])?(id|mrn|accession|barcode|record|serial|row|index)([ _.-]?(no|nr|number))?")
+_DATE = re.compile(r"(?i)(.*[ _.-])?(date|datetime|timestamp)([ _.-].*)?|.*=\d{4}-\d\d-\d\d.*")
+_MISSING_CODES = (-9999, -999, -99, 999, 9999, 99999)
+_VALUES_SEEN, _LEAST_ROWS_SEEN = 1 << 20, 200
+_FEW_VALUES = 10
+"""A table of at most so many different values holds calls or scores, where a row of one value is a real answer."""
+
+
+class Screen(NamedTuple):
+    """What is taken out of a table before it is scaled."""
+
+    columns: list[int]
+    """The positions of the columns that are left out."""
+    missing_codes: list[float]
+    """Values that stand for a gap wherever they are."""
+    blank_values: list[float]
+    """A row that holds nothing but one of these was not measured."""
+
+    def __call__(self, view: View) -> View:
+        """`view` without the columns, and with gaps in place of the codes and the blank rows."""
+        table, values = view.table, view.table.values
+        if self.columns:
+            table = table.take_columns(np.delete(np.arange(values.shape[1]), self.columns))
+            values = table.values
+        is_blank = np.isin(_row_constants(values), self.blank_values + self.missing_codes)
+        if self.missing_codes:
+            values = np.where(np.isin(dense(values), self.missing_codes), np.nan, dense(values))
+        table = Table(values, table.ids, table.columns, table.indicators, table.source)
+        return View(table, np.where(is_blank[view.row_of], -1, view.row_of))
+
+
+def screened(samples: Samples, screens: Mapping[str, Screen]) -> tuple[Samples, list[str]]:
+    """`samples` with each view passed through its screen, and a sentence on each view that had blank rows."""
+    views = {name: screens[name](view) if name in screens else view for name, view in samples.views.items()}
+    notes = [
+        f"View {name}: {count:,} row(s) hold a single value throughout, and are read as not measured."
+        for name, view in views.items()
+        if (count := samples.views[name].present.sum() - view.present.sum())
+    ]
+    return replace(samples, views=views), notes
+
+
+def fit_screen(name: str, view: View) -> tuple[Screen, list[str]]:
+    """The screen for the view of that `name`, and a sentence on each thing that it takes out."""
+    table, seen = view.table, spread_rows(view)
+    reasons = _nuisance_columns(table, seen, view.present.sum())
+    notes = [
+        f"View {name}: {_listed(table, columns)} left out, as {why}." for why, columns in reasons.items() if columns
+    ]
+    columns = sorted({column for found in reasons.values() for column in found})
+    seen = seen[:, np.delete(np.arange(seen.shape[1]), columns)]
+    screen = Screen(columns, _missing_codes(seen), _blank_values(seen))
+    notes += [f"View {name}: the value {code} is read as missing." for code in screen.missing_codes]
+    return screen, notes
+
+
+def spread_rows(view: View) -> Matrix:
+    """Rows from all over the table, as many as can be looked through in a moment."""
+    rows = view.row_of[view.present]
+    step = 1 + min(view.table.values.size // _VALUES_SEEN, len(rows) // _LEAST_ROWS_SEEN)
+    return view.table.values[rows[::step]]
+
+
+def _nuisance_columns(table: Table, seen: Matrix, n_rows: int) -> dict[str, list[int]]:
+    names = pd.Series(range(seen.shape[1]) if table.columns is None else table.columns).astype(str)
+    is_date, is_record = (np.array(names.str.fullmatch(pattern)) for pattern in (_DATE, _RECORD))
+    is_tag = np.array(names.str.fullmatch(SAMPLE_TAG))
+    largest = np.fmax.reduce(seen) if isinstance(seen, np.ndarray) else seen.max(0).toarray()
+    for column in np.flatnonzero(is_record | (largest >= n_rows - 1) & (np.nan_to_num(largest) % 1 == 0)):
+        values = pd.Series(dense(seen[:, [column]]).ravel()).dropna()
+        is_whole = len(values) > _FEW_VALUES and not (values % 1).any()
+        is_date[column] |= is_whole and _are_dates(values)
+        is_serial = np.ptp(values) < 1.1 * n_rows if is_whole else False
+        is_record[column] = is_whole and values.is_unique and (is_record[column] or is_serial)
+    if (is_date | is_record | is_tag).all():  # The whole view is then the user's choice, or is weighed as tags.
+        return {}
+    found = {"dates": is_date, "record numbers": is_record, "sample tags": is_tag}
+    return {why: np.flatnonzero(flags).tolist() for why, flags in found.items()}
+
+
+def _are_dates(values: pd.Series) -> bool:
+    """Whether they are written as 20240310."""
+    if not 19000101 <= values.median() <= 21001231:
+        return False
+    return nearly_all(
+        pd.to_datetime(values.astype(int).astype(str), format="%Y%m%d", errors="coerce").notna().to_numpy()
+    )
+
+
+def _listed(table: Table, columns: list[int]) -> str:
+    names = [repr(column if table.columns is None else table.columns[column]) for column in columns[:3]]
+    more = f" and {len(columns) - 3} more" if len(columns) > 3 else ""
+    return f"column {names[0]} is" if len(columns) == 1 else f"columns {', '.join(names)}{more} are"
+
+
+def _missing_codes(seen: Matrix) -> list[float]:
+    """The usual codes, where they lie further from all other values than those span."""
+    stored = seen.ravel() if isinstance(seen, np.ndarray) else seen.data
+    is_code = np.isin(stored, _MISSING_CODES)
+    others = stored[~is_code & (stored == stored)].astype(float)
+    if not is_code.any() or len(np.unique(others[:_VALUES_SEEN])) < 3:
+        return []
+    low, high = others.min(), others.max()
+    codes = np.unique(stored[is_code]).astype(int).tolist()
+    return [code for code in codes if not 2 * low - high <= code <= 2 * high - low or (code < 0 <= low)]
+
+
+def _blank_values(seen: Matrix) -> list[float]:
+    """Zero and the values of constant rows, where no row would hold only that value by chance."""
+    constants = _row_constants(seen)
+    varied = seen[np.isnan(constants)]
+    stored = varied.ravel() if isinstance(varied, np.ndarray) else varied.data
+    if len(pd.unique(stored)) <= _FEW_VALUES:
+        return []
+    n_rows, blank = varied.shape[0], []
+    for value in {0.0, *np.unique(constants[constants == constants]).tolist()}:
+        n_equal = n_rows - (varied != 0).sum(0) if value == 0 else (varied == value).sum(0)
+        if np.log((n_equal + 1) / (n_rows + 1)).sum() < -2 * np.log(n_rows):
+            blank.append(value)
+    return sorted(blank)
+
+
+def _row_constants(values: Matrix) -> np.ndarray:
+    """[rows]: the one value that each row holds, or NaN if it holds several."""
+    constants = np.full(values.shape[0], np.nan)
+    if isinstance(values, sp.csr_array):
+        constants[values.count_nonzero(axis=1) == 0] = 0
+        return constants
+    suspects = np.flatnonzero(~(abs(values[:, 0].astype(float) - values[:, -1]) > 0))
+    for block in row_blocks(len(suspects), values.shape[1]):
+        rows = values[suspects[block]].astype(float)
+        least, greatest = np.fmin.reduce(rows, axis=1), np.fmax.reduce(rows, axis=1)
+        constants[suspects[block]] = np.where(least == greatest, least, np.nan)
+    return constants

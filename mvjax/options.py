@@ -36,8 +36,8 @@ class Options(Checked):
     Args:
         n_clusters: The number of clusters, or "auto" to choose it from the data.
         random_state: The seed of every random choice. On one machine, a seed always gives the same labels.
-        preprocessing: "counts", "logged", "positive", "scaled", "centered" or "none", for all tables or in a dict by name.
-            The others get the kind that suits their values. One table of node features is named "features".
+        preprocessing: "counts", "logged", "positive", "scaled", "centered" or "none", for all tables or in a dict
+            by name. The others get the kind that suits their values. One table of node features is named "features".
         view_weights: Fixed weights in place of those from the data: a list with one for each graph or, without
             graphs, for each table; or a dict for any of them by name. The others get weights of up to 1, and 0
             leaves an input out.

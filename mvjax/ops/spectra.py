@@ -77,9 +77,9 @@ class Centred:
 
 
 def regularized(edges: sp.csr_array) -> sp.csr_array:
-    """D^-1/2 A D^-1/2 with the mean degree added to each, so that twigs do not pass for communities (Qin and Rohe 2013).
+    """D^-1/2 A D^-1/2 with the mean degree added to each, so that twigs do not pass for communities.
 
-    Weights are logged, so that a few heavy edges do not either.
+    That is from Qin and Rohe (2013). Weights are logged, so that a few heavy edges do not pass either.
     """
     if edges.nnz and np.ptp(edges.data):
         edges = sp.csr_array((np.log1p(edges.data / np.median(edges.data)), edges.indices, edges.indptr), edges.shape)
@@ -89,7 +89,9 @@ def regularized(edges: sp.csr_array) -> sp.csr_array:
 def _extreme_eigenvalues(operator: Centred | Matrix) -> tuple[float, float]:
     """By a fixed number of Lanczos steps: ARPACK would go on to resolve the noise."""
     vector = np.random.default_rng(0).standard_normal(operator.shape[0], np.float32)
-    vector, last, diagonal, off_diagonal = vector / np.linalg.norm(vector), 0 * vector, [], [np.float32(0)]
+    vector, last = vector / np.linalg.norm(vector), 0 * vector
+    diagonal: list[float] = []
+    off_diagonal = [np.float32(0)]
     with few_threads():
         while len(diagonal) < _LANCZOS_STEPS and (not diagonal or off_diagonal[-1] > 1e-5):
             product = operator @ vector - off_diagonal[-1] * last

@@ -33,7 +33,7 @@ def layer_evidence(rng: np.random.Generator, layers: Sequence[Centred], features
 
 
 def mean_layer(layers: Sequence[Centred], weights: np.ndarray) -> Centred:
-    """The layers by their `weights`, each in units of its own largest eigenvalue, so that a faint but dense one is heard."""
+    """The layers by their `weights`, each over its largest eigenvalue, so that a faint but dense one is heard."""
     shares = weights / [max(layer.extremes[1], layer.noise) for layer in layers]
     parts = [
         np.float32(share / shares.sum()) * layer.matrix for layer, share in zip(layers, shares, strict=True) if share

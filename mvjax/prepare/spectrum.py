@@ -17,7 +17,7 @@ class Spectrum(NamedTuple):
 
 def against_noise(variances: np.ndarray, axes: np.ndarray, column_variances: np.ndarray, n_rows: int) -> Spectrum:
     """Deflated parallel analysis (Dobriban and Owen 2019): what the clear components leave over is the noise."""
-    n_columns = max(np.count_nonzero(column_variances), 1)
+    n_columns = max(int(np.count_nonzero(column_variances)), 1)
     first_edge = edge = _edge(column_variances, n_rows)
     n_clear = 0
     while n_clear < (found := min((variances > edge).sum(), min(n_rows, n_columns) // 2)):

@@ -91,7 +91,7 @@ def _weigh_layers(
     weights = weights if weights.any() else np.array([float(name not in fixed) for name in preparation.layer_weights])
     preparation.layer_weights.update(zip(preparation.layer_weights, (weights / weights.sum()).tolist(), strict=True))
 
-    has_features = features.any()
+    has_features = bool(features.any())
     prepared.blurring = options.drop_noise and has_features and not evidence.any()
     if prepared.blurring or (has_features and not options.drop_noise):
         return

@@ -53,6 +53,9 @@ def _figures(data: Dataset, model: Any) -> dict[str, float]:
         "count": model.n_clusters_,
         "weak": int(model.weak_),
         "rare": rare_classes_found(data.labels, model.labels_),
+        "rare_finest": rare_classes_found(data.labels, list(model.levels_.values())[-1]),
+        "best_level_ari": max(percent(data.labels, labels)[2] for labels in model.levels_.values()),
+        "uses_codes": int(model.uses_codes_),
     }
 
 
@@ -83,6 +86,7 @@ def print_scores(title: str, names: list[str], run: dict[str, Any], stored: dict
         ", ".join(map(str, sorted(set(auto[0]["count"])))) + " (weak)" * any(auto[0]["weak"]) if single else "",
         _cells(auto, auto_before, "nmi")[0],
         *_cells(auto, auto_before, "ari"),
+        _cells(auto, [None] * len(auto), "best_level_ari")[0],
         f"{np.mean(agreements):.0f}" if agreements else "",
     )
 
@@ -105,7 +109,7 @@ def main() -> None:
     stored, run, options = _read(args.against), {}, dict(map(parse_option, args.set))
 
     columns = ("NMI, count given", "Change", "Worst seed", "ARI", "Counts chosen", "NMI", "ARI", "Change")
-    print_header("Data", "Classes", *columns, "ARI between seeds")
+    print_header("Data", "Classes", *columns, "Best level", "ARI between seeds")
     for group, loaders in GROUPS.items():
         for name in [name for name in loaders if {name, group} & chosen]:
             try:

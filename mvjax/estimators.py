@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import jax
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from mvjax import pipeline
@@ -43,12 +43,14 @@ class Clusterer(ClusterMixin, BaseEstimator):
     Attributes:
         labels_: [samples]: the clusters, numbered from 0, largest first; -1 where nothing useful is known.
         confidence_: [samples]: the probability of each sample's cluster.
+        levels_: Up to five nested partitions, as {count: labels}, from coarse to fine. One of them is `labels_`.
+        stability_: [clusters], from 0 to 1: how well each recurs when the samples are resampled.
         embedding_: [samples, width]: what was clustered.
         sample_ids_: [samples]: the union of the inputs' ids, in first-seen order; positions if they have none.
         n_clusters_: The number of clusters.
         count_scores_: With "auto", the score of each count that was tried, the chosen one first.
         found_by_: What made the clusters, in words.
-        uses_codes_: False if the principal components were clustered in place of VMC-CD's codes.
+        uses_codes_: False if the principal components, or the graph itself, were clustered in place of learned codes.
         cautions_: Sentences on what was left out, and why the result may mislead.
         weak_: True if the data shows no clear structure.
         view_names_: The names of the graphs or, without any, of the tables.
@@ -88,20 +90,37 @@ class Clusterer(ClusterMixin, BaseEstimator):
         Further columns, and a few absent ones, give a warning. Values in other units raise `ValueError`.
         """
         result = self._assign(*inputs, **keywords)
-        return Assignment(result.ids.to_numpy(), result.labels, result.confidence, result.embedding)
+        return Assignment(result.ids.to_numpy(), result.labels, result.clusters.confidence, result.embedded.embedding)
 
     def predict(self, *inputs: Any, **keywords: Any) -> np.ndarray:
         """The cluster of each sample, [samples]. Arguments are as for `assign`."""
         return self._assign(*inputs, **keywords).labels
 
+    def predict_levels(self, *inputs: Any, **keywords: Any) -> dict[int, np.ndarray]:
+        """The cluster of each sample at every level, as in `levels_`. Arguments are as for `assign`."""
+        return self._assign(*inputs, **keywords).levels
+
+    def cut(self, n_clusters: int) -> Self:
+        """A fitted copy with `n_clusters` clusters, without training again.
+
+        A count in `levels_` gives that level. Any other clusters the embedding anew, which a loaded model lacks.
+        """
+        check_is_fitted(self)
+        copy, counts = clone(self).set_params(n_clusters=n_clusters), self.model_.hierarchy.counts
+        if hasattr(self, "result_"):
+            return copy._adopt_result(pipeline.cut(self.result_, n_clusters))
+        if n_clusters not in counts:
+            raise ValueError(f"A loaded model holds no samples, so it can be cut only at its levels, {counts}.")
+        return copy._adopt_model(self.model_.at_level(n_clusters))
+
     def predict_proba(self, *inputs: Any, **keywords: Any) -> np.ndarray:
         """The probability of each cluster, [samples, clusters]. Arguments are as for `assign`."""
         result = self._assign(*inputs, **keywords)
-        return self.model_.partition.probabilities(result.embedding, result.informed)
+        return self.model_.hierarchy.probabilities(result.embedded)
 
     def transform(self, *inputs: Any, **keywords: Any) -> np.ndarray:
         """The embedding, [samples, width]. Arguments are as for `assign`."""
-        return self._assign(*inputs, **keywords).embedding
+        return self._assign(*inputs, **keywords).embedded.embedding
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to the file `path`, atomically, for `mvjax.load`. Of several processes, the first writes."""
@@ -130,8 +149,8 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     def _adopt_model(self, model: Model) -> Self:
         preparation, encoder = model.preparation, model.encoder
-        self.model_, self.n_clusters_ = model, model.partition.n_clusters
-        self.uses_codes_, self.found_by_ = encoder.uses_codes, encoder.description
+        self.model_, self.n_clusters_ = model, model.hierarchy.n_clusters
+        self.uses_codes_, self.found_by_ = model.uses_codes, model.found_by
         self.view_names_ = list(preparation.layer_weights or preparation.reducers)
         self.view_weights_ = encoder.layer_weights if preparation.layer_weights else _shares(preparation.table_weights)
         self.preprocessing_ = {name: reducer.scaler.kind for name, reducer in preparation.reducers.items()}
@@ -141,10 +160,11 @@ class Clusterer(ClusterMixin, BaseEstimator):
     def _adopt_result(self, result: Result) -> Self:
         diagnostics = result.diagnostics
         self.result_, self.sample_ids_ = result, result.ids.to_numpy(copy=True)
-        self.labels_, self.confidence_, self.embedding_ = result.labels, result.confidence, result.embedding
-        self.history_, self.count_scores_ = result.history, result.count_scores
+        self.labels_, self.levels_, self.embedding_ = result.labels, result.levels, result.embedded.embedding
+        self.confidence_, self.stability_ = result.clusters.confidence, result.clusters.stability
+        self.history_, self.count_scores_ = result.history, result.clusters.count_scores
         self.weak_, self.cautions_ = diagnostics.weak, diagnostics.cautions
-        self.n_uninformed_ = int((~result.informed).sum())
+        self.n_uninformed_ = int((result.labels < 0).sum())
         tables = {name + " (table)" * (name in diagnostics.layers): found for name, found in diagnostics.tables.items()}
         findings = tables | diagnostics.layers
         self.view_agreement_ = {name: finding.agreement for name, finding in findings.items()}

@@ -46,8 +46,10 @@ class Options(Checked):
         max_samples: Train on this many random samples at most; None trains on all. All samples get labels.
         drop_noise: Weigh each input by how far it exceeds its own noise, and add structural features to a graph as
             far as its own features cannot show its communities. If false, all inputs count alike.
-        merge: Let a cluster have several centres where k-means would cut through it.
-        mixture: Refine the k-means clusters into a Gaussian mixture with one shared covariance.
+        merge: Give a population that stands apart its own cluster, however small. At a given count it then takes the
+            place of two clusters that are slices of one.
+        mixture: Refine the k-means clusters into a Gaussian mixture with one shared covariance. For a graph, only
+            where its edges support that.
     """
 
     n_clusters: int | Literal["auto"] = "auto"

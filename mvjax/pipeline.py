@@ -6,9 +6,9 @@ from numbers import Integral
 import numpy as np
 from sklearn.utils import check_random_state
 
-from mvjax.cluster.stage import cluster
+from mvjax.cluster.stage import Clusters, cluster, with_stability
 from mvjax.data import Samples
-from mvjax.diagnose import diagnose, uninformed_cautions
+from mvjax.diagnose import diagnose, uninformed_cautions, with_agreement
 from mvjax.methods.interface import Method, OnEpoch
 from mvjax.model import Model
 from mvjax.ops.devices import shared_seed
@@ -30,26 +30,48 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
         ValueError: Before training, if the samples cannot be clustered.
         FloatingPointError: If a loss turns NaN.
     """
-    seed = shared_seed(check_random_state(config.random_state).randint(2**31))
-    preparing, learning, clustering = np.random.default_rng(seed).spawn(3)
+    preparing, learning, clustering = _streams(config)
     if not isinstance(config.random_state, Integral):  # A generator's state cannot be saved.
         config = replace(config, random_state=None)
 
     prepared = prepare(preparing, samples, config)
     learned = method.learn(learning, prepared, config, on_epoch)
-    embedding, informed = learned.encoder.embed(prepared)
-    partition, labels, confidence, count_scores = cluster(clustering, embedding, informed, learned.evidence, config)
-    diagnostics = diagnose(prepared, learned, labels, informed)
+    embedded = learned.encoder.embed(prepared)
+    clusters = cluster(clustering, embedded, learned.evidence, config)
+    diagnostics, witnesses = diagnose(prepared, learned, clusters)
 
-    model = Model(method.name, config, prepared.preparation, learned.encoder, partition)
-    return Result(
-        model, samples.ids, embedding, informed, labels, confidence, diagnostics, count_scores, learned.history
-    )
+    model = Model(method.name, config, prepared.preparation, learned.encoder, clusters.hierarchy)
+    return Result(model, samples.ids, embedded, clusters, diagnostics, learned.history, witnesses)
 
 
 def assign(model: Model, prepared: Prepared) -> Result:
     """Put old or new samples, from `mvjax.prepare.match`, into the clusters of a `model`."""
-    embedding, informed = model.encoder.embed(prepared)
-    labels, confidence = model.partition.decide(embedding, informed)
-    diagnostics = Diagnostics([*prepared.cautions, *uninformed_cautions(informed)])
-    return Result(model, prepared.samples.ids, embedding, informed, labels, confidence, diagnostics)
+    embedded = model.encoder.embed(prepared)
+    clusters = Clusters(model.hierarchy, *model.hierarchy.decide(embedded), np.zeros(0), {})
+    diagnostics = Diagnostics([*prepared.cautions, *uninformed_cautions(embedded.informed)])
+    return Result(model, prepared.samples.ids, embedded, clusters, diagnostics)
+
+
+def cut(result: Result, count: int) -> Result:
+    """The `result` of a fit with `count` clusters: that level if it has one, and else new clusters of its embedding."""
+    model, embedded, witnesses = result.model, result.embedded, result.witnesses
+    config = replace(model.config, n_clusters=count)
+    if witnesses is None or count == "auto" or count > embedded.informed.sum():
+        raise ValueError(f"cut needs a fit, and a count from 1 to its {embedded.informed.sum()} samples; got {count}.")
+    rng = _streams(config)[-1]
+    if count in model.hierarchy.counts:
+        model = model.at_level(count)
+        clusters = with_stability(
+            rng, embedded, Clusters(model.hierarchy, *model.hierarchy.decide(embedded), np.zeros(0), {})
+        )
+    else:
+        clusters = cluster(rng, embedded, witnesses.evidence, config)
+        model = model._replace(config=config, hierarchy=clusters.hierarchy)
+    diagnostics = with_agreement(result.diagnostics, witnesses, clusters.labels)
+    return replace(result, model=model, clusters=clusters, diagnostics=diagnostics)
+
+
+def _streams(config: Options) -> list[np.random.Generator]:
+    """One for preparing, one for learning and one for clustering."""
+    seed = shared_seed(check_random_state(config.random_state).randint(2**31))
+    return np.random.default_rng(seed).spawn(3)

@@ -25,7 +25,7 @@ def test_the_stages_run_alone(core, samples):
     rng, config = np.random.default_rng(0), core.Config(n_clusters=3)
     prepared = prepare(rng, samples, config)
     learned = core.METHOD.learn(rng, prepared, config)
-    assert ari(TRUTH, cluster(rng, *learned.encoder.embed(prepared), learned.evidence, config).labels) == 1
+    assert ari(TRUTH, cluster(rng, learned.encoder.embed(prepared), learned.evidence, config).labels) == 1
 
 
 @INPUTS
@@ -41,7 +41,7 @@ def test_annotations_never_shape_the_clusters(core, samples):
     config = core.Config(n_clusters=3, random_state=0)
     annotated = dataclasses.replace(samples, annotations=pd.DataFrame({"label": TRUTH}))
     plain, told = (pipeline.fit(given, core.METHOD, config) for given in (samples, annotated))
-    np.testing.assert_array_equal(plain.embedding, told.embedding)
+    np.testing.assert_array_equal(plain.embedded.embedding, told.embedded.embedding)
 
 
 def test_annotations_and_coordinates_follow_the_samples_by_id():

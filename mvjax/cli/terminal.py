@@ -46,6 +46,8 @@ def show_result(summary: Summary, out: Path) -> None:
     sizes = textwrap.shorten(", ".join(map(str, summary.cluster_sizes)), 70, placeholder=" ...")
     say(f"{summary.n_clusters} clusters, of sizes {sizes}")
     say(f"Found by {summary.found_by}.")
+    if len(summary.levels) > 1:
+        say(f"Levels of {', '.join(map(str, summary.levels))} clusters are in levels.csv.")
     if summary.count_choice:
         say(summary.count_choice)
     if agreements := [f"{view.name} {view.agreement:.2f}" for view in summary.views if view.agreement is not None]:

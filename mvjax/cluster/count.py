@@ -1,74 +1,96 @@
-"""Choosing the number of clusters without labels."""
+"""The main clusters: k-means and the mixture, at a given count or at the one that scores best."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import count as count_from
 
 import numpy as np
 from sklearn.metrics import euclidean_distances
 
-from mvjax.cluster.kmeans import WardTree, kmeans
-from mvjax.cluster.separation import (
-    CLEAN_CONDUCTANCE,
-    Evidence,
-    conductances,
-    merges,
-    neighbor_modularity,
-    stand_apart,
-    worst_conductance,
-)
-from mvjax.cluster.strength import lumps_classes
-from mvjax.ops.linalg import group_sums, sample_rows
+from mvjax.cluster.inputs import Evidence
+from mvjax.cluster.kmeans import WardTree, kmeans, kmeans_optima
+from mvjax.cluster.mixture import Mixture
+from mvjax.cluster.partition import Partition, nearest_centre
+from mvjax.cluster.separation import conductances, neighbor_modularity, renumbered, silhouette
+from mvjax.ops.graphs import modularity
+from mvjax.ops.linalg import sample_rows
 
-_COUNTS = (*range(2, 31), 33, 36, 40, 45, 50, 60, 70, 80, 90, 100, 115, 130, 150)
 _SAMPLES_PER_CLUSTER = 4
-_SCORED_ROWS = 2000
+_SCORED_ROWS, _SCORED_NEIGHBORS = 2000, 5
+_ALWAYS_TRIED, _GROWTH = 30, 1.12
+"""Every count up to 30 is tried, and then ever larger ones up to twice the best so far."""
+_REFINED_COUNTS = 4
 _CONDUCTANCE_WEIGHT = 4
 
 
-def score_counts(rng: np.random.Generator, embedding: np.ndarray, evidence: Evidence) -> dict[int, float]:
-    """A score for each count tried, the chosen one first: the silhouette, plus how well neighbours stay together.
+class Search:
+    """Partitions of one `embedding` of the samples of `evidence`, and their scores."""
 
-    The finest partition into clusters of low conductance that stand apart wins whatever its score.
-    """
-    tree = WardTree(rng, embedding)
-    scored = sample_rows(rng, len(embedding), _SCORED_ROWS)
-    distances = euclidean_distances(embedding[scored])
-    candidates: dict[int, np.ndarray] = {}
-    scores: dict[int, float] = {}
+    def __init__(self, rng: np.random.Generator, embedding: np.ndarray, evidence: Evidence, mixture: bool) -> None:
+        self.rng, self.embedding, self.evidence = rng, embedding, evidence
+        self.mixture = Mixture(embedding, spherical=not mixture)
+        self.neighbors = evidence.neighbors[:, :_SCORED_NEIGHBORS]
+        self.tree = WardTree(rng, embedding)
+        self._scored = sample_rows(rng, len(embedding), _SCORED_ROWS)
 
-    def score(labels: np.ndarray) -> float:
-        cut = (labels[evidence.neighbors] != labels[:, None]).mean()
-        conductance = conductances(labels, evidence).mean()  # The worst would grow with the count alone.
-        links = neighbor_modularity(labels, evidence.neighbors) - cut - _CONDUCTANCE_WEIGHT * conductance
-        return float(_silhouette(distances, labels[scored]) + links)
+    def fit(self, count: int) -> Partition:
+        """The tightest k-means and its mixture or, where the user gave a graph, what that graph supports best."""
+        edges = self.evidence.edges
+        optima = kmeans_optima(self.rng, self.embedding, count, self.tree)
+        plain = [nearest_centre(self.embedding, centres) for centres in optima[: 1 if edges is None else None]]
+        refined = [self.mixture.refined(partition) for partition in plain if self.mixture.trust]
+        if edges is None:
+            return (refined or plain)[0]
+        return max(plain + refined, key=lambda partition: self._modularity(partition.labels(self.embedding)))
 
-    for count in _COUNTS:
-        if count <= max(2, len(embedding) // _SAMPLES_PER_CLUSTER) and len(centres := tree.centres(count)) == count:
-            candidates[count] = kmeans(rng, tree.points, centres).predict(embedding)
-            scores[count] = score(candidates[count])
-    if not scores:
-        return {1: 0.0}
-    best = max(scores, key=scores.__getitem__)
-    fine = candidates[min(candidates, key=lambda count: abs(count - 2 * best - 8))]
-    merged = {count: groups[fine] for count, groups in merges(fine, evidence).items()}
-    clean = [
-        (count, labels)
-        for count, labels in (*candidates.items(), *merged.items())
-        if worst_conductance(labels, evidence) < CLEAN_CONDUCTANCE and stand_apart(labels, evidence)
-    ]
-    if clean:
-        count, labels = max(clean, key=lambda pair: pair[0])
-        has_large_class = np.bincount(labels).max() > len(labels) / 2
-        if count >= best or (has_large_class and not lumps_classes(rng, evidence.points, labels, candidates[best])):
-            best, scores[count] = count, score(labels)
-    return {best: scores[best]} | dict(sorted(scores.items(), key=lambda item: -item[1]))
+    def fit_best_count(self) -> tuple[Partition, dict[int, float]]:
+        """The best partition, and the score of each count, best first. The most promising are fitted in full."""
+        scores = self.scan()
+        partitions = {count: self.fit(count) for count in list(scores)[:_REFINED_COUNTS]}
+        refined = {count: self.score(partition.labels(self.embedding)) for count, partition in partitions.items()}
+        while (best := max(refined, key=refined.__getitem__)) + 1 in scores.keys() - refined.keys():
+            partitions[best + 1] = self.fit(best + 1)
+            refined[best + 1] = self.score(partitions[best + 1].labels(self.embedding))
+        scores = {count: score for count, score in (scores | refined).items() if score <= refined[best]}
+        return partitions[best], _best_first(scores)
+
+    def scan(self) -> dict[int, float]:
+        """The score of a quick k-means for each count, best first."""
+        scores: dict[int, float] = {}
+        for count in _counts():
+            is_too_many = count > max(2, len(self.tree.points) // _SAMPLES_PER_CLUSTER)
+            is_past_the_best = count > _ALWAYS_TRIED and not self._may_improve(count, scores)
+            if is_too_many or is_past_the_best or len(centres := self.tree.centres(count)) < count:
+                break
+            scores[count] = self.score(kmeans(self.rng, self.tree.points, centres).predict(self.embedding))
+        return _best_first(scores) or {1: 0.0}
+
+    def score(self, labels: np.ndarray) -> float:
+        """The silhouette and the modularity, less the links that are cut and the clusters' mean conductance."""
+        labels, neighbors = renumbered(labels), self.neighbors
+        cut = (labels[neighbors] != labels[:, None]).mean()
+        links = self._modularity(labels) - cut - _CONDUCTANCE_WEIGHT * conductances(labels, neighbors).mean()
+        return float(silhouette(self._distances, labels[self._scored]) + links)
+
+    def _modularity(self, labels: np.ndarray) -> float:
+        """Of the nearest neighbours, and of the user's graph."""
+        edges = self.evidence.edges
+        return neighbor_modularity(labels, self.neighbors) + (0 if edges is None else modularity(edges, labels))
+
+    def _may_improve(self, count: int, scores: dict[int, float]) -> bool:
+        """With many small clusters the score first falls, and then rises until their number is reached."""
+        tried = list(scores)
+        return count <= 2 * max(scores, key=scores.__getitem__) or scores[tried[-1]] > scores[tried[-5]]
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        return euclidean_distances(self.embedding[self._scored])
 
 
-def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
-    """scikit-learn's mean silhouette, as one product, which is quicker over dozens of counts."""
-    labels = np.unique(labels, return_inverse=True)[1]
-    sizes, own = np.bincount(labels), (labels, np.arange(len(labels)))
-    if len(sizes) < 2:
-        return 0.0
-    means = group_sums(distances, labels, len(sizes)) / sizes[:, None]
-    inside = means[own] * sizes[labels] / (sizes[labels] - 1).clip(1)
-    means[own] = np.inf
-    outside = means.min(0)
-    return float(((outside - inside) / np.maximum(inside, outside).clip(1e-12) * (sizes[labels] > 1)).mean())
+def _counts() -> Iterator[int]:
+    yield from range(2, _ALWAYS_TRIED)
+    yield from (round(_ALWAYS_TRIED * _GROWTH**step) for step in count_from())
+
+
+def _best_first(scores: dict[int, float]) -> dict[int, float]:
+    return dict(sorted(scores.items(), key=lambda item: -item[1]))

@@ -1,81 +1,72 @@
-"""How well clusters are separated, judged by the data before training, which cannot have learned to fit them."""
-
-from typing import NamedTuple
+"""How far clusters stand apart, and how good a partition is."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils.extmath import row_norms
 
-from mvjax.ops.linalg import group_means
+from mvjax.ops.linalg import group_means, group_sums
 
-# A tight group inside a cluster lies about one radius from its centre; a class of its own lies further out.
-_APART = 1.5
-CLEAN_CONDUCTANCE = 0.025
-# The halves of one Gaussian overlap by 0.53.
-HALVES_OF_ONE = 0.48
-
-
-class Evidence(NamedTuple):
-    """The training samples as they were before training."""
-
-    rows: np.ndarray
-    """Their positions among all samples."""
-    points: np.ndarray
-    """[samples, width]: their preprocessed values."""
-    neighbors: np.ndarray
-    """[samples, K]: their nearest neighbours."""
+CONTINUUM = 12**0.5
+"""The separation of the two halves of a uniform gradient."""
+HALVES_OF_ONE = 2.65
+"""That of the two halves of one Gaussian."""
+_LEAST_SIZE = 4
 
 
-def conductances(labels: np.ndarray, evidence: Evidence) -> np.ndarray:
-    """For each cluster, the largest share of neighbour links that it has in common with one other cluster."""
-    return _pair_conductances(_links(labels, evidence)).max(1)
+def separations(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """[clusters, clusters]: the distance between two centres, in deviations along the line between them.
 
+    That is the sensitivity index d', less the distance that two draws from one cloud would have: a few samples have
+    an uncertain centre, and near-duplicates count as one sample. It is infinite on the diagonal.
+    """
+    sizes, centres = np.bincount(labels), group_means(points, labels)
+    residuals, n_free = points - centres[labels], (sizes - 1).clip(1)
+    along = residuals @ centres.T
+    along -= along[np.arange(len(labels)), labels, None]
+    spreads = group_sums(along**2, labels, len(sizes)) / n_free[:, None]
+    squared_distances = cdist(centres, centres, "sqeuclidean").clip(1e-12)
+    variances = (spreads + spreads.T) / 2 / squared_distances
 
-def worst_conductance(labels: np.ndarray, evidence: Evidence) -> float:
-    return float(conductances(labels, evidence).max())
-
-
-def merges(labels: np.ndarray, evidence: Evidence) -> dict[int, np.ndarray]:
-    """Merge the pair of the highest conductance again and again. For each count, the group of each cluster."""
-    links = _links(labels, evidence)
-    groups = np.arange(len(links))
-    found = {len(links): groups}
-    while len(links) > 2:
-        conductance = _pair_conductances(links)
-        if not conductance.any():
-            break
-        keep, drop = sorted(np.unravel_index(conductance.argmax(), conductance.shape))
-        links[keep] += links[drop]
-        links[:, keep] += links[:, drop]
-        links = np.delete(np.delete(links, drop, 0), drop, 1)
-        groups = np.where(groups == drop, keep, groups - (groups > drop))
-        found[len(links)] = groups
+    squared_radii = np.bincount(labels, row_norms(residuals, squared=True)) / n_free
+    uncertainty, ratios = squared_radii / sizes.clip(1), _spread_ratios(squared_radii, sizes)
+    as_one_sample = (1 - ratios) * np.maximum.outer(squared_radii, squared_radii)
+    excess = squared_distances - np.add.outer(uncertainty, uncertainty) - as_one_sample
+    found = np.sqrt(excess.clip(0) / variances.clip(1e-12)) * (np.minimum.outer(sizes, sizes) >= _LEAST_SIZE)
+    np.fill_diagonal(found, np.inf)
     return found
 
 
-def stand_apart(labels: np.ndarray, evidence: Evidence, lumped_by: np.ndarray | None = None) -> bool:
-    """Whether the clusters lie outside one another: all of them, or those that `lumped_by` puts together."""
-    sizes = np.bincount(labels)
-    if not sizes.all():
-        return False
-    centres = group_means(evidence.points, labels)
-    squared_radii = np.bincount(labels, row_norms(evidence.points - centres[labels], squared=True)) / sizes
-    apart = cdist(centres, centres, "sqeuclidean") > _APART * np.maximum.outer(squared_radii, squared_radii)
-    np.fill_diagonal(apart, True)
-    if lumped_by is None:
-        return bool(apart.all())
-    table = contingency_matrix(labels, lumped_by)
-    hosts = table.argmax(0)[table.argmax(1)]
-    return bool(apart[np.arange(len(sizes)), hosts].all())
+def spread_ratios(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """[clusters, clusters]: the variance of the smaller cluster over that of the larger, and at most 1."""
+    sizes, residuals = np.bincount(labels), points - group_means(points, labels)[labels]
+    return _spread_ratios(np.bincount(labels, row_norms(residuals, squared=True)) / (sizes - 1).clip(1), sizes)
 
 
-def overlaps(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """For each pair of clusters, their spread along the line between them over its length."""
-    centres = group_means(points, labels)
-    along = (points - centres[labels]) @ centres.T
-    spread = group_means((along - along[np.arange(len(labels)), labels, None]) ** 2, labels)
-    return np.sqrt(spread + spread.T) / cdist(centres, centres, "sqeuclidean").clip(1e-12)
+def _spread_ratios(variances: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    of_smaller = np.where(sizes[:, None] < sizes, (variances[:, None] + 1e-12) / (variances + 1e-12), 1).clip(max=1)
+    return of_smaller * of_smaller.T
+
+
+def silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
+    """scikit-learn's mean silhouette, as one product, which is quicker over dozens of counts."""
+    labels = renumbered(labels)
+    sizes, own = np.bincount(labels), (labels, np.arange(len(labels)))
+    if len(sizes) < 2:
+        return 0.0
+    means = group_sums(distances, labels, len(sizes)) / sizes[:, None]
+    inside = means[own] * sizes[labels] / (sizes[labels] - 1).clip(1)
+    means[own] = np.inf
+    outside = means.min(0)
+    return float(((outside - inside) / np.maximum(inside, outside).clip(1e-12) * (sizes[labels] > 1)).mean())
+
+
+def conductances(labels: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
+    """[clusters]: the largest share of links to `neighbors` that each has in common with one other cluster."""
+    count = labels.max() + 1
+    links = np.bincount((labels[:, None] * count + labels[neighbors]).ravel(), minlength=count**2).reshape(count, count)
+    links = links + links.T
+    volumes = links.sum(1).clip(1)
+    return (links / np.minimum.outer(volumes, volumes) * (1 - np.eye(count))).max(1)
 
 
 def neighbor_modularity(labels: np.ndarray, neighbors: np.ndarray) -> float:
@@ -91,18 +82,13 @@ def kept_together(labels: np.ndarray, neighbors: np.ndarray) -> float:
 
 def explained_share(points: np.ndarray, labels: np.ndarray) -> float:
     """The share of the variance of `points` that the clusters explain, beyond chance (adjusted R²)."""
+    labels = renumbered(labels)
     n_free = len(labels) - len(np.unique(labels))
     if n_free < 1 or not (total := points.var(0, ddof=1).sum()):
         return 0.0
     return float(1 - ((points - group_means(points, labels)[labels]) ** 2).sum() / n_free / total)
 
 
-def _links(labels: np.ndarray, evidence: Evidence) -> np.ndarray:
-    count = labels.max() + 1
-    links = np.bincount((labels[:, None] * count + labels[evidence.neighbors]).ravel(), minlength=count**2)
-    return links.reshape(count, count) + links.reshape(count, count).T
-
-
-def _pair_conductances(links: np.ndarray) -> np.ndarray:
-    volumes = links.sum(1).clip(1)
-    return links / np.minimum.outer(volumes, volumes) * (1 - np.eye(len(links)))
+def renumbered(labels: np.ndarray) -> np.ndarray:
+    """The same groups in the same order, numbered from 0 without gaps."""
+    return np.unique(labels, return_inverse=True)[1]

@@ -1,49 +1,166 @@
-"""The last line of either algorithm: k-means, with the additions that the options ask for."""
+"""From an embedding to a hierarchy of clusters: k-means, and the additions that the options ask for."""
 
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
-from mvjax.cluster.count import score_counts
-from mvjax.cluster.mixture import as_mixture, rescue_rare
-from mvjax.cluster.partition import Partition, find_centres, nearest_centre
-from mvjax.cluster.separation import Evidence
-from mvjax.ops.linalg import sample_rows
+from mvjax.cluster.communities import join_communities, with_count
+from mvjax.cluster.count import Search
+from mvjax.cluster.hierarchy import Hierarchy, hierarchy_of, lineages
+from mvjax.cluster.inputs import Embedded, Evidence
+from mvjax.cluster.mixture import Mixture
+from mvjax.cluster.partition import Partition
+from mvjax.cluster.populations import divide, halve, neighborhoods, reduce_to, split_off, without_copies
+from mvjax.cluster.rules import Centres, Communities
+from mvjax.cluster.separation import CONTINUUM, HALVES_OF_ONE
+from mvjax.cluster.stability import stability_in_embedding, stability_in_graph
+from mvjax.ops.linalg import row_blocks, sample_rows
+from mvjax.ops.neighbors import nearest_points
 from mvjax.options import Options
 
 _REFINING_ROWS = 100_000
+_SETTLING_STEPS = 2
+"""With more steps of EM, a small population beside a continuum would grow into it."""
+_STRAY_REMOTENESS, _MOST_STRAYS = 1.5, 2000
+_COMMUNITY_LEVEL_RATIO = 4
 
 
 class Clusters(NamedTuple):
-    """The rule that was found, and what it gives for the fitted samples."""
+    """A hierarchy, and what it gives for the fitted samples."""
 
-    partition: Partition
-    labels: np.ndarray
+    hierarchy: Hierarchy
+    leaves: np.ndarray
+    """[samples]: the finest group of each, or -1."""
     confidence: np.ndarray
+    stability: np.ndarray
+    """[clusters] at the default level, from 0 to 1; empty for new samples."""
     count_scores: dict[int, float]
     """The score of each count that was tried, the chosen one first; empty if the count was given."""
 
-
-def cluster(
-    rng: np.random.Generator, embedding: np.ndarray, informed: np.ndarray, evidence: Evidence, options: Options
-) -> Clusters:
-    """Cluster an `embedding`, [samples, width]. Samples that are not `informed`, [samples], do not count."""
-    trained = embedding[evidence.rows]
-    scores = score_counts(rng, trained, evidence) if options.n_clusters == "auto" else {}
-    count = next(iter(scores)) if options.n_clusters == "auto" else options.n_clusters
-    partition = fit_partition(rng, trained, count, evidence if options.merge else None, options.mixture)
-    if informed.sum() > len(trained):
-        more = embedding[np.flatnonzero(informed)[sample_rows(rng, informed.sum(), _REFINING_ROWS)]]
-        partition = as_mixture(more, partition) if options.mixture else partition
-        partition = rescue_rare(more, partition) if options.merge else partition
-    partition = partition.tempered(trained, evidence.neighbors)
-    labels, confidence = partition.decide(embedding, informed)
-    return Clusters(*partition.largest_first(labels, informed), confidence, scores)
+    @property
+    def labels(self) -> np.ndarray:
+        """[samples]: the cluster of each at the default level, or -1."""
+        return self.hierarchy.labels(self.leaves)[self.hierarchy.n_clusters]
 
 
-def fit_partition(
-    rng: np.random.Generator, embedding: np.ndarray, count: int, evidence: Evidence | None, mixture: bool
+def cluster(rng: np.random.Generator, embedded: Embedded, evidence: Evidence, options: Options) -> Clusters:
+    """Find nested clusters of the `embedded` samples, judged by `evidence`."""
+    if evidence.communities is None or embedded.graph is None:
+        hierarchy, count_scores = _in_embedding(rng, embedded, evidence, options)
+    else:
+        hierarchy, count_scores = _in_graph(rng, embedded.graph, evidence.communities, options.n_clusters), {}
+    leaves, confidence = hierarchy.decide(embedded)
+    return with_stability(
+        rng, embedded, Clusters(hierarchy.largest_first(leaves), leaves, confidence, np.zeros(0), count_scores)
+    )
+
+
+def with_stability(rng: np.random.Generator, embedded: Embedded, clusters: Clusters) -> Clusters:
+    """`clusters` of the `embedded` samples, with the stability of those at the default level."""
+    labels, count = clusters.labels, clusters.hierarchy.n_clusters
+    if isinstance(clusters.hierarchy.rule, Communities):
+        return clusters._replace(stability=stability_in_graph(rng, embedded.graph, labels, count))
+    return clusters._replace(stability=stability_in_embedding(rng, embedded.embedding, labels, count))
+
+
+def _in_graph(rng: np.random.Generator, graph: sp.csr_array, leaves: np.ndarray, count: int | str) -> Hierarchy:
+    if isinstance(count, str):
+        count = int(leaves.max()) + 1
+    leaves = with_count(rng, graph, leaves, count)
+    levels = [np.arange(leaves.max() + 1), join_communities(graph, leaves, count)]
+    for _ in range(2):
+        if (count := count // _COMMUNITY_LEVEL_RATIO) > 1:
+            levels.append(join_communities(graph, np.append(levels[-1], -1)[leaves], count)[levels[-1]])
+    return hierarchy_of(Communities(leaves), levels, default=levels[1])
+
+
+def _in_embedding(
+    rng: np.random.Generator, embedded: Embedded, evidence: Evidence, options: Options
+) -> tuple[Hierarchy, dict[int, float]]:
+    points = embedded.embedding[evidence.rows]
+    search = Search(rng, points, evidence, options.mixture)
+    main, scores = search.fit_best_count() if options.n_clusters == "auto" else (search.fit(options.n_clusters), {})
+    pieces, strays = neighborhoods(rng, evidence.neighbors), np.zeros(0, int)
+    if options.merge:
+        strays = _strays(rng, embedded, evidence, main)
+        pool, pool_pieces = np.vstack([points, embedded.embedding[strays]]), pieces
+        if len(strays):
+            among_strays = neighborhoods(
+                rng, nearest_points(pool[len(points) :], evidence.neighbors.shape[1]), resolution=1
+            )
+            pool_pieces = np.append(pieces, pieces.max() + 1 + among_strays)
+        main = _with_populations(rng, pool, pool_pieces, main, evidence.edges is not None, options)
+    if options.mixture and evidence.edges is None and embedded.informed.sum() > len(points):
+        more = np.flatnonzero(embedded.informed)[sample_rows(rng, embedded.informed.sum(), _REFINING_ROWS)]
+        main = Mixture(embedded.embedding[np.union1d(more, strays)]).refined(main, _SETTLING_STEPS)
+
+    labels, count = main.labels(points), int(main.cluster_of.max()) + 1
+    if scores:  # Populations may have changed the count.
+        scores = {count: search.score(labels)} | {other: score for other, score in scores.items() if other != count}
+    rule, finer_levels = _with_leaves(main.tempered(points, search.neighbors), points, pieces, search.mixture)
+    coarser = [
+        np.pad(groups, (0, count - len(groups)))[rule.parents] for groups in lineages(points, labels, search.score)
+    ]
+    rule = rule.with_reach(np.vstack([points, embedded.embedding[strays]]))
+    return hierarchy_of(rule, coarser + finer_levels, default=rule.parents), scores
+
+
+def _strays(rng: np.random.Generator, embedded: Embedded, evidence: Evidence, main: Partition) -> np.ndarray:
+    """Samples far from every cluster. In large data they hold the populations too rare for the training sample."""
+    embedding, unseen = embedded.embedding, embedded.informed.copy()
+    unseen[evidence.rows] = False
+    rule = Centres(main, main.cluster_of).with_reach(embedding[evidence.rows])
+    for rows in row_blocks(*embedding.shape) if unseen.any() else ():
+        unseen[rows] &= rule.remoteness(embedding[rows], main.labels(embedding[rows])) > _STRAY_REMOTENESS
+    strays = np.flatnonzero(unseen)
+    return (
+        strays[sample_rows(rng, len(strays), _MOST_STRAYS)] if len(strays) > evidence.neighbors.shape[1] else strays[:0]
+    )
+
+
+def _with_populations(
+    rng: np.random.Generator,
+    points: np.ndarray,
+    pieces: np.ndarray,
+    main: Partition,
+    is_filtered: bool,
+    options: Options,
 ) -> Partition:
-    """`count` clusters of the training samples. With `evidence`, centres may be merged."""
-    partition = nearest_centre(embedding, *find_centres(rng, embedding, count, evidence))
-    return as_mixture(embedding, partition) if mixture else partition
+    """`main`, with a centre more for each population that stands apart. A given count stays as it is."""
+    labels, count = main.labels(points), len(main.cluster_of)
+    if len(np.unique(labels)) < count:
+        return main
+    if options.n_clusters == "auto":
+        groups = split_off(points, halve(rng, points, without_copies(points, labels)), pieces, is_filtered)
+        cluster_of = np.arange(groups.max() + 1)
+    else:
+        groups = split_off(points, labels, pieces, is_filtered)
+        # Among more populations than clusters, any choice of a few would be arbitrary.
+        if groups.max() >= 2 * count:
+            return main
+        cluster_of = reduce_to(points, groups, count)
+    if np.array_equal(groups, labels) or len(set(cluster_of[:count])) == options.n_clusters:
+        return main
+    mixture = Mixture(points, spherical=not options.mixture)
+    found = mixture.refined(mixture.of_labels(groups)._replace(cluster_of=cluster_of), _SETTLING_STEPS)
+    used = np.isin(found.cluster_of, found.labels(points))
+    if options.n_clusters == "auto":
+        return found.only(used)
+    return found if used.all() else main
+
+
+def _with_leaves(
+    main: Partition, points: np.ndarray, pieces: np.ndarray, mixture: Mixture
+) -> tuple[Centres, list[np.ndarray]]:
+    """The rule for the finest groups, and two levels: groups that are more than slices, and any that differ at all."""
+    labels, count = main.labels(points), main.cluster_of.max() + 1
+    finest = divide(points, labels, pieces, lambda *_: HALVES_OF_ONE)
+    if finest.max() + 1 == len(np.unique(labels)) or len(np.unique(labels)) < count:
+        return Centres(main, np.arange(count)), []
+    finer = divide(points, labels, finest, lambda *_: CONTINUUM)
+    examples = np.unique(finest, return_index=True)[1]
+    leaves = mixture.of_labels(finest)
+    rule = Centres(main, labels[examples], leaves)
+    used = np.unique(rule.decide(Embedded(points, np.ones(len(points), bool)), rule.parents)[0])
+    return Centres(main, rule.parents[used], leaves.only(used)), [finer[examples][used], np.arange(len(used))]

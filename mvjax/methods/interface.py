@@ -5,22 +5,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mvjax.cluster.separation import Evidence
+from mvjax.cluster.inputs import Embedded, Evidence
 from mvjax.methods.loop import History
 from mvjax.options import Options
 from mvjax.prepare import Prepared
 
 OnEpoch = Callable[[int, np.ndarray], None]
 """Receives the number of finished epochs and the embedding of all samples."""
-
-
-class Embedded(NamedTuple):
-    """Where an encoder puts the samples."""
-
-    embedding: np.ndarray
-    """[samples, width]."""
-    informed: np.ndarray
-    """[samples]: false for a sample of which nothing useful is known."""
 
 
 class Encoder(Protocol):

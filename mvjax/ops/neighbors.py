@@ -25,3 +25,8 @@ def nearest_in_views(views: np.ndarray, present: np.ndarray, count: int) -> np.n
     flat, lengths = (views * present[..., None]).reshape(len(views), -1), (views**2).sum(2) * present
     lengths = np.where(present, lengths, lengths.sum(0) / present.sum(0).clip(1)).astype(np.float32)
     return nearest_neighbors(np.hstack([flat, present]), np.hstack([flat, -lengths / 2]), count)
+
+
+def nearest_points(points: np.ndarray, count: int) -> np.ndarray:
+    """The nearest rows of [samples, width], by Euclidean distance."""
+    return nearest_in_views(points[:, None], np.ones((len(points), 1), bool), count)

@@ -21,6 +21,7 @@ class Centred:
 
     def __init__(self, matrix: sp.csr_array) -> None:
         self.matrix, self.shape = matrix, matrix.shape
+        self._leading: tuple[np.ndarray, np.ndarray] | None = None
         trivial = matrix.sum(1)
         for _ in range(2):
             trivial = matrix @ (trivial / np.float32(np.linalg.norm(trivial) or 1))
@@ -71,6 +72,12 @@ class Centred:
         """The least and the greatest eigenvalue."""
         return _extreme_eigenvalues(self)
 
+    def leading(self, rank: int) -> tuple[np.ndarray, np.ndarray]:
+        """Eigenvectors, [nodes, rank], and eigenvalues, largest first. The last result is kept."""
+        if self._leading is None or len(self._leading[1]) != rank:
+            self._leading = _leading_eigenvectors(self, rank)
+        return self._leading
+
     def z(self, eigenvalues: ArrayLike) -> np.ndarray:
         """How far `eigenvalues` exceed the edge, in its Tracy-Widom scale or, in large graphs, in its own error."""
         return (np.divide(eigenvalues, self.edge) - 1) / max(self.shape[0] ** (-2 / 3), _EDGE_ERROR)
@@ -103,7 +110,7 @@ def _extreme_eigenvalues(operator: Centred | Matrix) -> tuple[float, float]:
     return float(values[0]), float(values[-1])
 
 
-def leading_eigenvectors(rng: np.random.Generator, graph: Centred, rank: int) -> tuple[np.ndarray, np.ndarray]:
+def _leading_eigenvectors(graph: Centred, rank: int) -> tuple[np.ndarray, np.ndarray]:
     """Vectors, [nodes, rank], and values, largest first, by Chebyshev-filtered subspace iteration (Zhou and Saad 2007).
 
     Only those beyond the noise converge, and only those are of use.
@@ -114,7 +121,7 @@ def leading_eigenvectors(rng: np.random.Generator, graph: Centred, rank: int) ->
         return vectors[:, ::-1][:, :rank], values[::-1][:rank]
     least, greatest = graph.extremes
     least, top = min(least, -graph.edge), min(graph.edge, 0.9 * greatest)
-    block = rng.standard_normal((n_nodes, rank), np.float32)
+    block = np.random.default_rng(0).standard_normal((n_nodes, rank), np.float32)
     for _ in range(_FILTER_ROUNDS):
         centre, radius = np.float32((top + least) / 2), np.float32((top - least) / 2)
         last, block = block, (graph @ block - centre * block) / radius

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,8 @@ class Prepared:
     preparation: Preparation
     cautions: list[str] = field(default_factory=list)
     """What was left out or filled in."""
+    communities: np.ndarray | None = None
+    """[nodes]: found in the graph itself, where it has more than an embedding can hold."""
     blurring: bool = False
     """Whether the graphs would only blur what the features show."""
     noise_tables: list[str] = field(default_factory=list)
@@ -81,6 +84,12 @@ class Prepared:
         if preparation.structure is not None:
             parts.append(preparation.structure.of(self.samples))
         return parts[0] if len(parts) == 1 else np.hstack([np.zeros((len(nodes), 0), np.float32), *parts])
+
+    @cached_property
+    def graph(self) -> sp.csr_array:
+        """The layers as one, in which an edge of the heaviest weighs about 1."""
+        weights = self.layer_weights / self.layer_weights.max()
+        return reduce(add, (weight * edges for weight, edges in zip(weights, self.layers, strict=True) if weight))
 
     @cached_property
     def blank(self) -> np.ndarray:

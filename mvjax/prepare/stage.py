@@ -7,7 +7,9 @@ from itertools import compress
 import numpy as np
 
 from mvjax.cluster.choice import separates_better
+from mvjax.cluster.communities import find_communities
 from mvjax.data import Samples
+from mvjax.ops.graphs import DENSE_SHARE
 from mvjax.ops.linalg import sample_rows
 from mvjax.ops.spectra import Centred, regularized
 from mvjax.options import Options
@@ -21,7 +23,7 @@ from mvjax.prepare.spectrum import Spectrum
 from mvjax.prepare.structure import Structure, fingerprints, structural_features, unexplained_share
 from mvjax.prepare.table_weights import narrowness_weights, table_evidence
 
-_SPARE_EIGENVECTORS = 8
+_SPARE_EIGENVECTORS, _MOST_EIGENVECTORS = 8, 160
 _JUDGED_ROWS = 10_000
 
 
@@ -93,27 +95,51 @@ def _weigh_layers(
 
     has_features = bool(features.any())
     prepared.blurring = options.drop_noise and has_features and not evidence.any()
-    if prepared.blurring or (has_features and not options.drop_noise):
-        return
-    graph = mean_layer(layers, weights)
-    is_assay = any(
-        len(reducer.scaler.scale) >= WIDE and not reducer.indicators for reducer in preparation.reducers.values()
-    )
-    share = unexplained_share(rng, graph, signals, is_assay) if has_features else 1.0
+    if not has_features or (options.drop_noise and not prepared.blurring):
+        _add_structure(
+            rng, prepared, mean_layer(layers, weights), signals if has_features else signals[:, :0], spectra, options
+        )
+
+
+def _add_structure(
+    rng: np.random.Generator,
+    prepared: Prepared,
+    graph: Centred,
+    signals: np.ndarray,
+    spectra: list[Spectrum],
+    options: Options,
+) -> None:
+    """Let the graph speak for itself, as far as the features do not."""
+    preparation, features, count = prepared.preparation, prepared.features, options.n_clusters
+    reducers = preparation.reducers.values()
+    is_assay = any(len(reducer.scaler.scale) >= WIDE and not reducer.indicators for reducer in reducers)
+    share, is_crowded = unexplained_share(graph, signals, is_assay)
     if share < 0.5:  # The edges follow the features, which are therefore no noise.
         prepared.noise_tables = []
-    if not share:
+    is_sparse = graph.matrix.nnz < DENSE_SHARE * len(features) ** 2
+    if is_crowded and is_sparse and options.drop_noise and (count == "auto" or count > SIGNALS):
+        communities = find_communities(rng, prepared.graph)
+        prepared.communities = communities if communities is not None and communities.max() >= SIGNALS else None
+    by_communities = prepared.communities is not None
+    if not share and not by_communities:
         return
-    rank = max(SIGNALS, 0 if options.n_clusters == "auto" else options.n_clusters + _SPARE_EIGENVECTORS)
-    structure = structural_features(rng, graph, rank)
+
+    rank = (
+        SIGNALS
+        if count == "auto" or by_communities
+        else min(max(SIGNALS, count + _SPARE_EIGENVECTORS), _MOST_EIGENVECTORS)
+    )
+    structure = structural_features(graph, rank) * np.float32(share**0.5) if share else features[:, :0]
     clear = np.flatnonzero([value > spectrum.edge for spectrum in spectra for value in spectrum.variances])[:SIGNALS]
-    if is_assay and len(clear) and not fixed and separates_better(rng, features[:, clear], structure, options):
+    may_blur = is_assay and len(clear) and options.view_weights is None and not by_communities
+    if may_blur and separates_better(rng, features[:, clear], structure, options):
         prepared.blurring = True
         return
     nodes = fingerprints(prepared.samples.ids) if prepared.samples.has_ids else None
     table_weights = {name: weight * (1 - share) ** 0.5 for name, weight in preparation.table_weights.items()}
-    structure *= share**0.5
-    prepared.preparation = preparation._replace(table_weights=table_weights, structure=Structure(structure, nodes))
+    prepared.preparation = preparation._replace(
+        table_weights=table_weights, structure=Structure(structure, nodes, by_communities)
+    )
     prepared.features = np.hstack([features * np.float32(1 - share) ** 0.5, structure])
 
 

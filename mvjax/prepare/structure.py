@@ -10,7 +10,7 @@ import pandas as pd
 from mvjax.data import Samples
 from mvjax.ops.evidence import CHANCE_Z
 from mvjax.ops.linalg import unit_rows
-from mvjax.ops.spectra import Centred, leading_eigenvectors, regularized
+from mvjax.ops.spectra import Centred, regularized
 from mvjax.prepare.layer_weights import SIGNALS, homophilies
 from mvjax.prepare.scaling import NARROW
 
@@ -25,9 +25,16 @@ class Structure(NamedTuple):
     features: np.ndarray
     nodes: np.ndarray | None
     """The `fingerprints` of their ids; None if they had none."""
+    by_communities: bool = False
+    """Whether the clusters are communities of these nodes."""
 
     def of(self, samples: Samples) -> np.ndarray:
         """[samples, width]. New nodes get zeros, which the filter then fills in."""
+        rows = self.rows_of(samples)
+        return self.features[rows] * (rows >= 0)[:, None]
+
+    def rows_of(self, samples: Samples) -> np.ndarray:
+        """[samples]: each node's row among the fitted ones, or -1 for a new one."""
         n_fitted = len(self.features)
         if samples.has_ids:
             fitted = fingerprints(range(n_fitted)) if self.nodes is None else self.nodes
@@ -39,7 +46,7 @@ class Structure(NamedTuple):
                 f"This model knows nodes by their place in the fitted graph, so the graphs must hold its {n_fitted} "
                 "nodes: under the same ids, or before the new ones."
             )
-        return self.features[rows] * (rows >= 0)[:, None]
+        return rows
 
     def check_related(self, samples: Samples, layer_names: Iterable[str]) -> None:
         """Refuse graphs whose neighbours were no closer in the fitted graph than any two nodes."""
@@ -61,8 +68,9 @@ class Structure(NamedTuple):
             )
 
 
-def unexplained_share(rng: np.random.Generator, graph: Centred, signals: np.ndarray, is_assay: bool) -> float:
-    """The share of the graph's directions beyond noise that the whitened features, `signals`, do not follow.
+def unexplained_share(graph: Centred, signals: np.ndarray, is_assay: bool) -> tuple[float, bool]:
+    """The share of the graph's directions beyond noise that the whitened features, `signals`, do not follow, and
+    whether it may have more such directions than are computed.
 
     A real graph has hundreds of such directions, most of them for small cliques. Against the many features of an
     assay, only the first few count, and those before a gap in the spectrum.
@@ -70,21 +78,24 @@ def unexplained_share(rng: np.random.Generator, graph: Centred, signals: np.ndar
     across, chance = homophilies(graph, signals)
     n_explained = int((np.linalg.eigvalsh(across) > 2 * chance * len(across) ** 0.5).sum())
     if 2 * n_explained >= SIGNALS:
-        return 0.0
-    for rank in (n_explained + 2, SIGNALS):  # The first settles most graphs, at a fraction of the cost.
-        values = leading_eigenvectors(rng, graph, rank)[1]
+        return 0.0, True
+    # The first rank settles most graphs, at a fraction of the cost.
+    for rank in (n_explained + 2, SIGNALS) if signals.size else (SIGNALS,):
+        values = graph.leading(rank)[1]
         if (n_directions := int((graph.z(values) > CHANCE_Z).sum())) < rank:
             break
+    is_crowded = n_directions == SIGNALS
     if is_assay:
         before_gaps = np.flatnonzero(-np.diff(values.clip(graph.edge)) > _GAP * values[0]) + 1
         n_directions = min(n_directions, before_gaps.max(initial=NARROW))
     # Even features that follow no edge keep half a direction, for the nodes that have no edges.
-    return 1 - max(n_explained, 0.5) / n_directions if n_directions > n_explained else 0.0
+    share = 1 - max(n_explained, 0.5) / n_directions if n_directions > n_explained else 0.0
+    return share if signals.size else 1.0, is_crowded
 
 
-def structural_features(rng: np.random.Generator, graph: Centred, rank: int) -> np.ndarray:
-    """[nodes, rank]: the leading eigenvectors, by how far they beat the noise, in rows of length 1."""
-    vectors, values = leading_eigenvectors(rng, graph, rank - 1)
+def structural_features(graph: Centred, rank: int) -> np.ndarray:
+    """[nodes, rank + 1]: the leading eigenvectors, by how far they beat the noise, in rows of length 1."""
+    vectors, values = graph.leading(rank)
     floor = min(graph.edge, max(values[-1], 0))
     strengths = (1 - floor / values.clip(1e-6)).clip(0) * (values > 1e-3) + 1e-6
     features = np.column_stack([graph.trivial * strengths[0], vectors * strengths]) / strengths[0]

@@ -33,6 +33,34 @@ class Curve:
     n_epochs: int
 
 
+@dataclass(frozen=True)
+class Branch:
+    """One cluster of one level in the tree, as a band whose width is its share of the samples."""
+
+    cluster: int
+    size: int
+    start: float
+    share: float
+    shade_of: int | None
+    """The default cluster that holds it; None at the coarser levels."""
+
+
+def tree(levels: Mapping[int, np.ndarray], default: int) -> dict[int, list[Branch]]:
+    """By count, each level's clusters, placed under the coarser ones that hold them."""
+    frame = pd.DataFrame(levels)
+    paths = frame[frame[default] >= 0].value_counts().sort_index().reset_index(name="size")
+    paths["start"], total = paths["size"].cumsum() - paths["size"], paths["size"].sum()
+    found = {}
+    for count in levels:
+        bands = paths.groupby(count, sort=False).agg(size=("size", "sum"), start=("start", "min"))
+        holders = dict(zip(paths[count], paths[default], strict=True))
+        found[count] = [
+            Branch(cluster, size, start / total, size / total, holders[cluster] if count >= default else None)
+            for cluster, size, start in bands.itertuples()
+        ]
+    return found
+
+
 def color(cluster: int) -> str:
     # The golden angle keeps any number of hues apart.
     return f"hsl({(210 + 137.5 * cluster) % 360:.0f} 68% {(44, 56, 34)[cluster % 3]}%)"

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-CLUSTERS, MARKERS, EMBEDDING = "clusters.csv", "markers.csv", "embedding.npy"
+CLUSTERS, LEVELS, MARKERS, EMBEDDING = "clusters.csv", "levels.csv", "markers.csv", "embedding.npy"
 MODEL, PAGE, SUMMARY = "model.safetensors", "report.html", "summary.json"
 # The summary leaves first and arrives last, so that even after a power cut it vouches for the files beside it.
-RESULTS = (CLUSTERS, MARKERS, EMBEDDING, MODEL, PAGE, SUMMARY)
+RESULTS = (CLUSTERS, LEVELS, MARKERS, EMBEDDING, MODEL, PAGE, SUMMARY)
 
 
 def check_folder(folder: Path, overwrite: bool) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mvjax.ops.linalg import principal_axes
-from mvjax.ops.neighbors import nearest_in_views
+from mvjax.ops.neighbors import nearest_points
 
 N_SHOWN, MIN_SHOWN_PER_CLUSTER = 3000, 20
 _N_NEIGHBORS, _N_REPELLING, _N_STEPS = 10, 8, 200
@@ -46,7 +46,7 @@ def _start(points: np.ndarray, graph: sp.csr_array, rng: np.random.Generator) ->
 def _neighbor_graph(points: np.ndarray) -> sp.csr_array:
     n_points = len(points)
     n_neighbors = min(_N_NEIGHBORS, max(1, n_points // 8))
-    nearest = nearest_in_views(points[:, None], np.ones((n_points, 1), bool), n_neighbors).ravel()
+    nearest = nearest_points(points, n_neighbors).ravel()
     sources = np.arange(n_points).repeat(n_neighbors)
     graph = sp.csr_array((np.ones(len(nearest), bool), (sources, nearest)), shape=(n_points, n_points))
     return graph + graph.T

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mvjax.report import charts
-from mvjax.report.folder import CLUSTERS, EMBEDDING, MARKERS, PAGE, SUMMARY
+from mvjax.report.folder import CLUSTERS, EMBEDDING, LEVELS, MARKERS, PAGE, SUMMARY
 from mvjax.report.spreadsheet import write_csv
 from mvjax.report.summary import Summary
 from mvjax.result import Result
@@ -19,11 +19,15 @@ def write_outputs(
     folder: Path, result: Result, summary: Summary, markers: pd.DataFrame, truth: np.ndarray | None
 ) -> None:
     """`truth` holds each sample's known class, or NaN."""
-    confidence = result.confidence.astype(float).round(6)
+    confidence = result.clusters.confidence.astype(float).round(6)
     clusters = pd.DataFrame({"id": result.ids, "cluster": result.labels, "confidence": confidence})
     write_csv(folder / CLUSTERS, clusters)
+    write_csv(
+        folder / LEVELS,
+        pd.DataFrame({"id": result.ids} | {f"k{count}": labels for count, labels in result.levels.items()}),
+    )
     write_csv(folder / MARKERS, markers, float_format="%.6g")
-    np.save(folder / EMBEDDING, result.embedding)
+    np.save(folder / EMBEDDING, result.embedded.embedding)
     (folder / PAGE).write_text(_page(result, summary, markers, truth), encoding="utf-8")
     text = json.dumps(asdict(summary), indent=2, ensure_ascii=False, default=lambda value: value.tolist())
     (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
@@ -38,15 +42,16 @@ def _page(result: Result, summary: Summary, markers: pd.DataFrame, truth: np.nda
         lstrip_blocks=True,
     )
     environment.filters |= {"color": charts.color, "thousands": "{:,}".format}
-    total_confidence = np.bincount(result.labels + 1, result.confidence, summary.n_clusters + 1)[1:]
+    total_confidence = np.bincount(result.labels + 1, result.clusters.confidence, summary.n_clusters + 1)[1:]
     markers_by_cluster: dict[int, dict[str, list]] = {cluster: {} for cluster in range(summary.n_clusters)}
     for marker in markers.itertuples():
         markers_by_cluster[marker.cluster].setdefault(marker.view, []).append(marker)
     return environment.get_template("report.html").render(
         summary=summary,
         map_size=charts.MAP_SIZE,
-        islands=charts.islands(result.embedding, result.labels),
+        islands=charts.islands(result.embedded.embedding, result.labels),
         confidence=total_confidence / np.maximum(result.sizes, 1),
+        tree=charts.tree(result.levels, summary.n_clusters),
         markers=markers_by_cluster,
         curves=charts.curves(result.history) if summary.uses_codes else [],
         confusion=None if truth is None else charts.confusion(truth, result.labels, summary.n_clusters),

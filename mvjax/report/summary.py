@@ -58,6 +58,9 @@ class Summary:
     n_samples: int
     n_clusters: int
     cluster_sizes: list[int]
+    stability: list[float]
+    levels: list[int]
+    """The number of clusters at each level."""
     views: list[Input]
     notes: list[str]
     """How the files were read."""
@@ -100,18 +103,20 @@ def summarize(result: Result, inputs: list[Input], truth: np.ndarray | None, **r
     libraries = {name: version(name) for name in ("jax", "numpy", "scipy", "scikit-learn")}
     return Summary(
         method=model.method,
-        found_by=model.encoder.description,
-        uses_codes=model.encoder.uses_codes,
+        found_by=model.found_by,
+        uses_codes=model.uses_codes,
         n_samples=len(result.ids),
         n_clusters=len(result.sizes),
         cluster_sizes=result.sizes.tolist(),
+        stability=result.clusters.stability.round(3).tolist(),
+        levels=list(result.levels),
         views=inputs,
         scores=None if truth is None else metrics.score(truth, result.labels),
         n_scored=0 if truth is None else int(pd.notna(truth).sum()),
         weak=diagnostics.weak,
         cautions=diagnostics.cautions,
-        n_uninformed=int((~result.informed).sum()),
-        count_scores=result.count_scores,
+        n_uninformed=int((result.labels < 0).sum()),
+        count_scores=result.clusters.count_scores,
         settings=vars(model.encoder.config),
         seed=model.config.random_state,
         versions={"mvjax": __version__, "python": platform.python_version()} | libraries,

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from mvjax.prepare.structure import fingerprints
 
 Description = dict[str, Any]
@@ -36,7 +38,10 @@ def _from_version_2(stored: Description) -> Description:
         "structure": _typed("Structure", learned["structure"]) if "structure" in learned else None,
     }
     model = {"method": "VMC-CD" if readout else "LGMGC", "config": _typed("Config", stored["settings"])}
-    parts = {"preparation": _typed("Preparation", preparation), "partition": _typed("Partition", stored["partition"])}
+    clusters = np.unique(stored["partition"]["cluster_of"])
+    rule = _typed("Centres", {"main": _typed("Partition", stored["partition"]), "parents": clusters})
+    hierarchy = _typed("Hierarchy", {"rule": rule, "levels": [clusters], "default": 0})
+    parts = {"preparation": _typed("Preparation", preparation), "hierarchy": hierarchy}
     return _typed("Model", model | parts, encoder=encoder)
 
 

@@ -13,7 +13,9 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from mvjax.cluster.hierarchy import Hierarchy
 from mvjax.cluster.partition import Partition
+from mvjax.cluster.rules import Centres, Communities
 from mvjax.methods import METHODS
 from mvjax.model import Model
 from mvjax.prepare import Preparation
@@ -24,7 +26,19 @@ from mvjax.prepare.structure import Structure
 from mvjax.prepare.units import Units
 from mvjax.storage.migrations import FORMAT_VERSION, migrate
 
-_SHARED_TYPES = (Model, Preparation, Reducer, Scaler, Screen, Units, Structure, Partition)
+_SHARED_TYPES = (
+    Model,
+    Preparation,
+    Reducer,
+    Scaler,
+    Screen,
+    Units,
+    Structure,
+    Hierarchy,
+    Centres,
+    Communities,
+    Partition,
+)
 
 
 def write_model(path: str | os.PathLike[str], model: Model) -> None:

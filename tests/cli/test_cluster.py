@@ -90,6 +90,16 @@ def test_nodes_without_a_cluster_are_written_as_minus_1(mvjax, samples):
     assert sum(mvjax.summary()["cluster_sizes"]) == 59
 
 
+def test_levels_and_stability_are_written_and_drawn(mvjax, samples):
+    mvjax.succeeds("cluster rna.csv protein.csv -k 4")
+    levels, summary = pd.read_csv("mvjax-out/levels.csv", index_col="id"), mvjax.summary()
+    assert levels.columns.tolist() == [f"k{count}" for count in summary["levels"]]
+    assert levels.k4.to_dict() == mvjax.clusters().cluster.to_dict()
+    assert len(summary["stability"]) == 4
+    page = mvjax.files()["report.html"].decode()
+    assert page.count('title="Cluster ') == sum(summary["levels"]) > 4
+
+
 def test_scores_say_how_many_samples_they_cover(mvjax, samples):
     samples.truth[:5].to_csv("truth.csv")
     assert "on 5 of 60 samples" in mvjax.succeeds(f"{CLUSTER} --labels truth.csv")

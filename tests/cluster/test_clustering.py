@@ -4,17 +4,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import euclidean_distances, silhouette_score
 
-from mvjax.cluster.count import _silhouette
-from mvjax.cluster.mixture import as_mixture, rescue_rare
-from mvjax.cluster.partition import find_centres, nearest_centre
-from mvjax.cluster.separation import Evidence
+from mvjax.cluster.inputs import Embedded, Evidence
+from mvjax.cluster.separation import CONTINUUM, HALVES_OF_ONE, separations, silhouette
+from mvjax.cluster.stage import cluster
 from mvjax.cluster.view_weights import weigh_views, weights_from_agreement
-from mvjax.ops.neighbors import nearest_in_views
+from mvjax.ops.neighbors import nearest_points
+from mvjax.options import Options
 from tests.planted import ari, blobs, classes
 
 
-def kmeans_partition(x, count, evidence=None):
-    return nearest_centre(x, *find_centres(np.random.default_rng(0), x, count, evidence))
+def labels_of(x, count, n_trained=None, **options):
+    x = x.astype(np.float32)
+    rows = np.sort(np.random.default_rng(0).permutation(len(x))[:n_trained])
+    evidence = Evidence(rows, x[rows], nearest_points(x[rows], 15))
+    embedded = Embedded(x, np.ones(len(x), bool))
+    return cluster(np.random.default_rng(0), embedded, evidence, Options(n_clusters=count, **options)).labels
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=12), st.floats(0, 10))
@@ -39,7 +43,7 @@ def test_the_view_that_shows_the_clusters_weighs_most():
 def test_the_silhouette_matches_scikit_learn():
     labels = np.r_[classes(99, 4), 7]
     x = blobs(labels)
-    assert _silhouette(euclidean_distances(x), labels) == pytest.approx(silhouette_score(x, labels))
+    assert silhouette(euclidean_distances(x), labels) == pytest.approx(silhouette_score(x, labels))
 
 
 def test_a_knot_inside_a_cluster_does_not_displace_a_real_one():
@@ -47,23 +51,32 @@ def test_a_knot_inside_a_cluster_does_not_displace_a_real_one():
     x = np.random.default_rng(0).standard_normal((600, 10), np.float32)
     x[:, 0] += 3.5 * truth
     x[:20], truth[:20] = x[0], truth[0]
-    evidence = Evidence(np.arange(600), x, nearest_in_views(x[:, None], np.ones((600, 1), bool), 5))
-    assert ari(truth, kmeans_partition(x, 2, evidence).probabilities(x).argmax(1)) > 0.75
+    assert ari(truth, labels_of(x, 2, mixture=False)) > 0.75
 
 
 def test_the_mixture_tilts_the_boundary_between_stretched_clusters():
     truth, rng = classes(4000, 2), np.random.default_rng(0)
     x = rng.standard_normal((4000, 2)) @ [[1.5, 1.5], [0.3, -0.3]] + np.outer(truth, [4, 0])
-    start = kmeans_partition(x, 2)
-    assert ari(truth, start.probabilities(x).argmax(1)) < 0.7
-    assert ari(truth, as_mixture(x, start).probabilities(x).argmax(1)) > 0.98
+    assert ari(truth, labels_of(x, 2, mixture=False, merge=False)) < 0.7
+    assert ari(truth, labels_of(x, 2)) > 0.98
 
 
 def test_a_rare_cluster_takes_the_centre_that_split_a_large_one():
     truth = np.repeat(range(4), [10_000, 10_000, 10_000, 150])
-    x = blobs(truth, 40, 1.3)
-    centres = np.stack([x[truth == label].mean(0) for label in (0, 1, 2, 2)])
-    centres[2:, 0] += [-1, 1]
-    found = rescue_rare(x, nearest_centre(x, centres, np.arange(4))).probabilities(x).argmax(1)
+    found = labels_of(blobs(truth, 40, 1.3), 4, n_trained=10_000)
     assert np.bincount(found[truth == 3]).max() > 135
     assert ari(truth, found) > 0.99
+
+
+@pytest.mark.parametrize("count", [4, "auto"])
+def test_a_population_that_the_training_sample_missed_gets_its_cluster(count):
+    truth = np.repeat(range(4), [20_000, 20_000, 20_000, 40])
+    assert ari(truth, labels_of(blobs(truth, 20, 0.5), count, n_trained=1500)) == 1
+
+
+def test_separation_is_the_sensitivity_index():
+    rng, halves = np.random.default_rng(0), np.arange(20_000) % 2
+    gaussian, uniform = rng.normal(size=(20_000, 1)), rng.uniform(-1, 1, (20_000, 1))
+    assert separations(gaussian + 5 * halves[:, None], halves)[0, 1] == pytest.approx(5, rel=0.02)
+    assert separations(gaussian, 1 * (gaussian[:, 0] > 0))[0, 1] == pytest.approx(HALVES_OF_ONE, rel=0.02)
+    assert separations(uniform, 1 * (uniform[:, 0] > 0))[0, 1] == pytest.approx(CONTINUUM, rel=0.02)

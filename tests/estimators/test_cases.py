@@ -10,6 +10,7 @@ from tests.planted import ari
 CASES = [
     *("narrow_view", "faint_views", "thin_layers", "sparse_components", "similarity_layer", "coarse_attributes"),
     *("mingled_types", "fractional_counts", "peak_depth", "sample_loading", "date_column", "unmeasured_rows"),
+    *("long_tail_graph", "many_communities", "ring_of_cliques"),
     *("one_population", "gradient", "tiny_noise", "heavy_random_graph"),
     *("shift_of_all_features", "sticky_antibodies", "raw_intensities", "record_numbers", "scattered_missing_codes"),
     *("principal_components", "weak_attributes", "heavy_edges", "large_cloud", "random_graph_with_hubs"),

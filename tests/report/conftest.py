@@ -20,9 +20,9 @@ def write_report(tmp_path):
         samples = align({text: Table(data.views["view0"], ids, columns, source=text)}, {})
         config = vmccd.Config(n_clusters=n_clusters, epochs=0, fallback=False, preprocessing={text: "none"})
         result = pipeline.fit(samples, vmccd.METHOD, dataclasses.replace(config, random_state=0))
-        result.diagnostics.cautions.extend(cautions)
+        result.diagnostics.notes.extend(cautions)
         history = {"loss": np.linspace(3, 1, 1000), "constant": np.ones(1), "weights": np.eye(2), "unused": np.ones(0)}
-        result = dataclasses.replace(result, history=history, **fields)
+        result = dataclasses.replace(result, history=history, clusters=result.clusters._replace(**fields))
         truth = np.array([f"{text}{label}" for label in data.labels], object)
         inputs = report.describe_inputs(samples)
         summary = report.summarize(result, inputs, truth, command="cluster", notes=[text], seconds={})

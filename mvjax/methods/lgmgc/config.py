@@ -51,7 +51,6 @@ class Config(Training, Options):
     """
 
     n_components: int = option(128, 1)
-    mixture: bool = False
     order: int = option(2, 0, 100)
     encoder: Literal["filter", "gcn"] = "filter"
     unit_rows: bool = True
@@ -82,4 +81,5 @@ PAPER = Config(
     weight_power=1.0,
     weight_momentum=0.0,
     merge=False,
+    mixture=False,
 )

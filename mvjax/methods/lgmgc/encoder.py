@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+import scipy.sparse as sp
+from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import row_norms
 
-from mvjax.cluster.count import score_counts
-from mvjax.cluster.separation import Evidence
-from mvjax.methods.interface import Embedded, Learned, OnEpoch
+from mvjax.cluster.count import Search
+from mvjax.cluster.inputs import Embedded, Evidence
+from mvjax.methods.interface import Learned, OnEpoch
 from mvjax.methods.lgmgc.config import Config
 from mvjax.methods.lgmgc.core import Params, State, encode, fuse, starting_params
 from mvjax.methods.lgmgc.training import Neighborhoods, train
@@ -25,6 +27,7 @@ from mvjax.prepare import Prepared
 
 _BLOCK_ROWS = 8192
 _NEIGHBOR_DRAWS = 16
+_MAPPED_NODES = 2000
 # Any layer that splits in two would match a provisional count of 2, and take all the weight.
 _LEAST_AUTO_COUNT = 4
 
@@ -58,7 +61,13 @@ class GraphEncoder(NamedTuple):
                 fused[rows] += weight * map_rows(encode_block, smooth[rows], _BLOCK_ROWS)
                 total[rows] += weight
         fused /= total.clip(1e-12)
-        return Embedded(fused if config.unit_rows else unit_rows(fused), (total[:, 0] > 0) & ~prepared.blank)
+        embedded = Embedded(fused if config.unit_rows else unit_rows(fused), (total[:, 0] > 0) & ~prepared.blank)
+        structure = prepared.preparation.structure
+        if structure is None or not structure.by_communities:
+            return embedded
+        graph, fitted_rows = prepared.graph, structure.rows_of(prepared.samples)
+        has_known_neighbor = graph @ (fitted_rows >= 0).astype(np.float32) > 0
+        return Embedded(embedded.embedding, has_known_neighbor, graph, fitted_rows)
 
 
 def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch: OnEpoch | None = None) -> Learned:
@@ -67,6 +76,8 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     weights = prepared.layer_weights
     if prepared.blurring:
         config = replace(config, order=0, edge_share=0.0, reconstruction_weight=0.0)
+    if prepared.communities is not None:  # The embedding then serves only the map.
+        config = replace(config, epochs=0, max_samples=_MAPPED_NODES)
     nodes, rows, linked = _draw_nodes(rng, prepared, config.max_samples)
     filtered = np.zeros((len(weights), len(rows), prepared.features.shape[1]), np.float32)
     for layer, smooth in prepared.filtered(config.order, lazy=config.encoder == "filter"):
@@ -74,7 +85,8 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
 
     params = starting_params(rng, filtered, weights, config)
     start = np.asarray(fuse(weights, encode(params, filtered[:, : len(nodes)])))
-    evidence = Evidence(nodes, start, nearest_neighbors(unit_rows(start), unit_rows(start), config.n_neighbors))
+    neighbors = nearest_neighbors(unit_rows(start), unit_rows(start), config.n_neighbors)
+    evidence = Evidence(nodes, start, neighbors, _votes_among(nodes, prepared), prepared.communities)
 
     def encoder_at(state: State) -> GraphEncoder:
         return GraphEncoder(config, *to_host((state.params, state.weights)))
@@ -99,11 +111,18 @@ def _count_for_weights(rng: np.random.Generator, prepared: Prepared, evidence: E
     """The number of clusters on which the layers are compared; None if their weights are not learned."""
     fixed = config.view_weights
     are_fixed = fixed.keys() & prepared.samples.layers if isinstance(fixed, Mapping) else fixed is not None
-    if are_fixed or np.count_nonzero(prepared.layer_weights) < 2:
+    if are_fixed or not config.epochs or np.count_nonzero(prepared.layer_weights) < 2:
         return None
     if config.n_clusters != "auto":
         return config.n_clusters
-    return max(next(iter(score_counts(rng, evidence.points, evidence))), _LEAST_AUTO_COUNT)
+    return max(next(iter(Search(rng, evidence.points, evidence, mixture=False).scan())), _LEAST_AUTO_COUNT)
+
+
+def _votes_among(nodes: np.ndarray, prepared: Prepared) -> sp.csr_array:
+    """The layers among `nodes`, as one in which each node of a layer has the same say, however many its edges."""
+    layers = zip(prepared.layers, prepared.layer_weights, strict=True)
+    votes = [weight * normalize(edges[nodes][:, nodes], "l1") for edges, weight in layers if weight]
+    return sp.csr_array(sum(votes[1:], votes[0]))
 
 
 def _draw_nodes(

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.linear_model import ridge_regression
 
 from mvjax.cluster.choice import keeps_more_neighbors
-from mvjax.cluster.separation import Evidence
-from mvjax.methods.interface import Embedded, Learned, OnEpoch
+from mvjax.cluster.inputs import Embedded, Evidence
+from mvjax.methods.interface import Learned, OnEpoch
 from mvjax.methods.loop import Monitor
 from mvjax.methods.vmccd.config import Config
 from mvjax.methods.vmccd.core import State, encode_all, make_data, train
@@ -62,7 +62,8 @@ class ViewEncoder(NamedTuple):
             needs_codes = self.uses_codes or not stack.present[:, weights > 0].all()
             codes = self.codes(stack, prepared.preparation) if needs_codes else stack.views[..., :0]
             blocks.append((self.join(codes, stack, weights), stack.has_any()))
-        return Embedded(*map(np.concatenate, zip(*blocks, strict=True)))
+        embeddings, informed = zip(*blocks, strict=True)
+        return Embedded(np.concatenate(embeddings), np.concatenate(informed))
 
     def codes(self, stack: Stack, preparation: Preparation) -> np.ndarray:
         """[samples, views, code width]."""
@@ -109,6 +110,7 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     n_neighbors = config.n_neighbors or Config.n_neighbors
     judges = nearest_in_views(*stack, _JUDGING_FACTOR * n_neighbors)
     partners = judges[:, :n_neighbors]
+    evidence = Evidence(rows, stack.joined(partners), judges)
 
     def encoder_at(state: State, fallback: bool) -> ViewEncoder:
         network = ViewEncoder(config, to_host(state.params), to_host(state.batch_stats), uses_codes=True)
@@ -118,7 +120,7 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
             return encoder
         linear = network._replace(uses_codes=False).fitted(codes, stack, weights)
         embeddings = encoder.join(codes, stack, weights), linear.join(codes, stack, weights)
-        return encoder if keeps_more_neighbors(rng, *embeddings, judges, config) else linear
+        return encoder if keeps_more_neighbors(rng, *embeddings, evidence, config) else linear
 
     def report(epoch: int, state: State) -> None:
         if on_epoch:
@@ -126,7 +128,7 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
 
     n_heads = _HEADS_FOR_AUTO if config.n_clusters == "auto" else config.n_clusters
     state, history = train(rng, data, partners, n_heads, config, Monitor(config.verbose, report))
-    return Learned(encoder_at(state, config.fallback), history, Evidence(rows, stack.joined(partners), partners))
+    return Learned(encoder_at(state, config.fallback), history, evidence)
 
 
 def _view_weights(preparation: Preparation) -> np.ndarray:

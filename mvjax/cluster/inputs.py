@@ -1,0 +1,34 @@
+"""The arrays that the clusters are made from and judged by."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+
+class Embedded(NamedTuple):
+    """Where an encoder puts the samples."""
+
+    embedding: np.ndarray
+    """[samples, width]."""
+    informed: np.ndarray
+    """[samples]: false for a sample of which nothing useful is known."""
+    graph: sp.csr_array | None = None
+    """[samples, samples]: all layers as one, where it has more communities than an embedding can hold."""
+    fitted_rows: np.ndarray | None = None
+    """[samples], with `graph`: each node's row in the fitted graph, or -1 for a new one."""
+
+
+class Evidence(NamedTuple):
+    """The training samples as they were before training, which cannot have learned to fit any clusters."""
+
+    rows: np.ndarray
+    """Their positions among all samples."""
+    points: np.ndarray
+    """[rows, width]: their preprocessed values."""
+    neighbors: np.ndarray
+    """[rows, K]: their nearest neighbours, as positions in `rows`."""
+    edges: sp.csr_array | None = None
+    """[rows, rows]: the user's own graph among them."""
+    communities: np.ndarray | None = None
+    """[samples]: those of `Embedded.graph`."""

@@ -1,0 +1,125 @@
+"""Populations inside the main clusters, which k-means passes over because they are small."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+from sklearn.metrics.cluster import contingency_matrix
+
+from mvjax.cluster.kmeans import kmeans
+from mvjax.cluster.separation import CONTINUUM, renumbered, separations, spread_ratios
+from mvjax.ops.evidence import soft_step
+from mvjax.ops.linalg import group_means
+from mvjax.ops.louvain import louvain
+
+CLEAR = 5.5
+"""Two groups of this separation overlap in three samples of a thousand."""
+_RARE_SHARE = 0.02
+_RESOLUTION = 4
+_LEAST_HALF = 8
+_SWAP_GAIN = 1.5
+_DUPLICATES = 0.05
+"""A group whose variance is this share of its neighbour's is copies of one sample."""
+
+Demand = Callable[[np.ndarray, np.ndarray], np.ndarray | float]
+"""From points and their groups, the separation that each pair of groups needs to stay apart."""
+
+
+def neighborhoods(rng: np.random.Generator, neighbors: np.ndarray, resolution: float = _RESOLUTION) -> np.ndarray:
+    """Small communities of the graph of shared nearest `neighbors`, [samples, K], from which populations are built."""
+    n_samples, width = neighbors.shape
+    starts = np.arange(0, neighbors.size + 1, width)
+    nearest = sp.csr_array((np.ones(neighbors.size, np.float32), neighbors.ravel(), starts), (n_samples, n_samples))
+    linked = (nearest + nearest.T).sign()
+    shared = sp.csr_array((linked @ linked) * linked + linked)
+    return louvain(rng, shared, resolution)
+
+
+def divide(embedding: np.ndarray, parents: np.ndarray, pieces: np.ndarray, demand: Demand) -> np.ndarray:
+    """Within each parent, join its `pieces` until all that are left stand apart. The result divides `parents`."""
+    labels, n_found = np.empty(len(parents), int), 0
+    for parent in np.unique(parents):
+        rows = np.flatnonzero(parents == parent)
+        points, groups = embedding[rows], renumbered(pieces[rows])
+        while groups.any():
+            margins = separations(points, groups) / demand(points, groups)
+            if margins.min() >= 1:
+                break
+            groups = joined(points, groups, margins)
+        labels[rows] = n_found + groups
+        n_found += groups.max() + 1
+    return labels
+
+
+def joined(points: np.ndarray, groups: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    """`groups` with the pair of the least margin made one. Of pairs with no margin at all, the nearest."""
+    centres = group_means(points, groups)
+    distances = cdist(centres, centres)
+    kept, dropped = np.unravel_index((margins + 1e-3 * distances / (distances.max() or 1)).argmin(), margins.shape)
+    return renumbered(np.where(groups == dropped, kept, groups))
+
+
+def split_off(embedding: np.ndarray, main: np.ndarray, pieces: np.ndarray, is_filtered: bool) -> np.ndarray:
+    """`main`, with a new label for each population that stands apart from the bulk of its cluster.
+
+    A piece goes whole to the cluster that holds most of it, since k-means may cut straight through a rare type.
+    """
+
+    def demand(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        # The score of the counts has already judged large groups, and is blind to rare ones.
+        shares = np.bincount(groups) / len(main)
+        needed = CONTINUUM + (CLEAR - CONTINUUM) * soft_step(np.minimum.outer(shares, shares), _RARE_SHARE)
+        # A filter draws every clique of a graph together into a tight group.
+        ratios = spread_ratios(points, groups)
+        return (np.minimum(needed / ratios, CLEAR) if is_filtered else needed) / soft_step(ratios, _DUPLICATES)
+
+    hosts = contingency_matrix(renumbered(pieces), main).argmax(1)[renumbered(pieces)]
+    groups = divide(embedding, hosts, pieces, demand)
+    table = contingency_matrix(hosts, groups)
+    is_bulk = np.isin(groups, table.argmax(1))
+    return renumbered(np.where(is_bulk, main, main.max() + 1 + groups))
+
+
+def without_copies(embedding: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """`labels`, with each cluster of near-duplicates given to the nearest one that has a real spread."""
+    sizes, centres = np.bincount(labels), group_means(embedding, labels)
+    are_copies = (spread_ratios(embedding, labels)[sizes.argmax()] < _DUPLICATES) & (
+        sizes < _RARE_SHARE * 2 * len(labels)
+    )
+    hosts = np.where(are_copies, np.inf, cdist(centres, centres)).argmin(1)
+    return renumbered(hosts[labels])
+
+
+def reduce_to(embedding: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """For each group, its cluster among `count`. The groups from `count` on are populations that were split off.
+
+    Such a population takes the place of two main clusters only if those are slices of one continuum.
+    """
+    labels, cluster_of = groups, np.arange(groups.max() + 1)
+    while labels.max() + 1 > count:
+        margins = separations(embedding, labels)
+        are_main = np.isin(np.arange(len(margins)), cluster_of[:count])
+        both_main = np.outer(are_main, are_main)
+        margins = np.where(
+            both_main, np.where(margins < CONTINUUM, margins + _SWAP_GAIN, np.inf), margins.clip(max=1e9)
+        )
+        merged = joined(embedding, labels, margins)
+        cluster_of = merged[np.unique(groups, return_index=True)[1]]
+        labels = merged
+    return cluster_of
+
+
+def halve(rng: np.random.Generator, embedding: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """`labels`, with each cluster halved by k-means for as long as the halves stand clearly apart."""
+    labels, pending = labels.copy(), list(range(labels.max() + 1))
+    while pending:
+        rows = np.flatnonzero(labels == (cluster := pending.pop()))
+        halves = kmeans(rng, embedding[rows], 2, n_starts=3).labels_
+        if (
+            np.bincount(halves, minlength=2).min() >= _LEAST_HALF
+            and separations(embedding[rows], halves).min() >= CLEAR
+        ):
+            pending += [cluster, labels.max() + 1]
+            labels[rows[halves > 0]] = pending[-1]
+    return labels

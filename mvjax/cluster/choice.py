@@ -25,7 +25,7 @@ def keeps_more_neighbors(
 
     def share_kept(embedding: np.ndarray) -> float:
         partition = Search(rng, embedding, evidence, options.mixture).fit(count)
-        return kept_together(partition.labels(embedding), evidence.neighbors)
+        return kept_together(partition.labels(embedding), evidence.surroundings)
 
     return share_kept(learned) - share_kept(plain) >= _MEMORISED_SAMPLES / len(plain)
 

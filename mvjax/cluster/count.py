@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics import euclidean_distances
 
 from mvjax.cluster.inputs import Evidence
-from mvjax.cluster.kmeans import WardTree, kmeans, kmeans_optima
+from mvjax.cluster.kmeans import WardTree, best_kmeans, kmeans
 from mvjax.cluster.mixture import Mixture
 from mvjax.cluster.partition import Partition, nearest_centre
 from mvjax.cluster.separation import conductances, neighbor_modularity, renumbered, silhouette
@@ -16,11 +16,11 @@ from mvjax.ops.graphs import modularity
 from mvjax.ops.linalg import sample_rows
 
 _SAMPLES_PER_CLUSTER = 4
-_SCORED_ROWS, _SCORED_NEIGHBORS = 2000, 5
+_SCORED_ROWS = 2000
 _ALWAYS_TRIED, _GROWTH = 30, 1.12
 """Every count up to 30 is tried, and then ever larger ones up to twice the best so far."""
 _REFINED_COUNTS = 4
-_CONDUCTANCE_WEIGHT = 4
+_CONDUCTANCE_WEIGHT, _GRAPH_WEIGHT = 4, 1.5
 
 
 class Search:
@@ -29,19 +29,18 @@ class Search:
     def __init__(self, rng: np.random.Generator, embedding: np.ndarray, evidence: Evidence, mixture: bool) -> None:
         self.rng, self.embedding, self.evidence = rng, embedding, evidence
         self.mixture = Mixture(embedding, spherical=not mixture)
-        self.neighbors = evidence.neighbors[:, :_SCORED_NEIGHBORS]
         self.tree = WardTree(rng, embedding)
         self._scored = sample_rows(rng, len(embedding), _SCORED_ROWS)
 
     def fit(self, count: int) -> Partition:
-        """The tightest k-means and its mixture or, where the user gave a graph, what that graph supports best."""
-        edges = self.evidence.edges
-        optima = kmeans_optima(self.rng, self.embedding, count, self.tree)
-        plain = [nearest_centre(self.embedding, centres) for centres in optima[: 1 if edges is None else None]]
-        refined = [self.mixture.refined(partition) for partition in plain if self.mixture.trust]
-        if edges is None:
-            return (refined or plain)[0]
-        return max(plain + refined, key=lambda partition: self._modularity(partition.labels(self.embedding)))
+        """The tightest k-means, refined by the mixture unless the user's graph speaks against that."""
+        plain = nearest_centre(self.embedding, best_kmeans(self.rng, self.embedding, count, self.tree))
+        if not self.mixture.trust:
+            return plain
+        refined = self.mixture.refined(plain)
+        if self.evidence.edges is None:
+            return refined
+        return max(plain, refined, key=lambda partition: self._modularity(partition.labels(self.embedding)))
 
     def fit_best_count(self) -> tuple[Partition, dict[int, float]]:
         """The best partition, and the score of each count, best first. The most promising are fitted in full."""
@@ -67,7 +66,7 @@ class Search:
 
     def score(self, labels: np.ndarray) -> float:
         """The silhouette and the modularity, less the links that are cut and the clusters' mean conductance."""
-        labels, neighbors = renumbered(labels), self.neighbors
+        labels, neighbors = renumbered(labels), self.evidence.neighbors
         cut = (labels[neighbors] != labels[:, None]).mean()
         links = self._modularity(labels) - cut - _CONDUCTANCE_WEIGHT * conductances(labels, neighbors).mean()
         return float(silhouette(self._distances, labels[self._scored]) + links)
@@ -75,7 +74,9 @@ class Search:
     def _modularity(self, labels: np.ndarray) -> float:
         """Of the nearest neighbours, and of the user's graph."""
         edges = self.evidence.edges
-        return neighbor_modularity(labels, self.neighbors) + (0 if edges is None else modularity(edges, labels))
+        return neighbor_modularity(labels, self.evidence.neighbors) + (
+            0 if edges is None else _GRAPH_WEIGHT * modularity(edges, labels)
+        )
 
     def _may_improve(self, count: int, scores: dict[int, float]) -> bool:
         """With many small clusters the score first falls, and then rises until their number is reached."""

@@ -28,6 +28,8 @@ class Evidence(NamedTuple):
     """[rows, width]: their preprocessed values."""
     neighbors: np.ndarray
     """[rows, K]: their nearest neighbours, as positions in `rows`."""
+    surroundings: np.ndarray
+    """[rows, K or more]: the same, continued until neighbours have neighbours in common."""
     edges: sp.csr_array | None = None
     """[rows, rows]: the user's own graph among them."""
     communities: np.ndarray | None = None

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from mvjax.ops.linalg import draw_seed, few_threads, group_means, sample_rows
 
 _TREE_ROWS = 2000
-_WORK_FOR_STARTS, _MOST_STARTS, _MOST_OPTIMA = 300_000, 120, 6
+_WORK_FOR_STARTS, _MOST_STARTS = 300_000, 120
 
 
 class WardTree:
@@ -36,15 +36,12 @@ def kmeans(rng: np.random.Generator, x: np.ndarray, start: int | np.ndarray, n_s
         return KMeans(count, init=init, n_init=n_starts, random_state=draw_seed(rng)).fit(x)
 
 
-def kmeans_optima(rng: np.random.Generator, x: np.ndarray, count: int, tree: WardTree) -> list[np.ndarray]:
-    """The centres that k-means reaches from Ward's cut and from random starts, tightest first.
+def best_kmeans(rng: np.random.Generator, x: np.ndarray, count: int, tree: WardTree) -> np.ndarray:
+    """The tightest centres that k-means reaches from Ward's cut and from random starts.
 
     Small data has many near ties, and gets so many starts that the seed hardly matters.
     """
-    n_starts = int(np.clip(_WORK_FOR_STARTS // (len(x) * count), 1, _MOST_STARTS))
-    n_rounds = min(n_starts, _MOST_OPTIMA)
-    fits = [kmeans(rng, x, count, n_starts // n_rounds) for _ in range(n_rounds)]
+    fits = [kmeans(rng, x, count, n_starts=int(np.clip(_WORK_FOR_STARTS // (len(x) * count), 1, _MOST_STARTS)))]
     if len(centres := tree.centres(count)) == count:
         fits.append(kmeans(rng, x, centres))
-    distinct = {f"{fit.inertia_:.4g}": fit.cluster_centers_ for fit in sorted(fits, key=lambda fit: fit.inertia_)[::-1]}
-    return list(distinct.values())[::-1]
+    return min(fits, key=lambda fit: fit.inertia_).cluster_centers_

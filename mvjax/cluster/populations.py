@@ -18,7 +18,7 @@ CLEAR = 5.5
 _RARE_SHARE = 0.02
 _RESOLUTION = 4
 _LEAST_HALF = 8
-_SWAP_GAIN = 1.5
+_SWAP_GAIN = 1.0
 _DUPLICATES = 0.05
 """A group whose variance is this share of its neighbour's is copies of one sample."""
 

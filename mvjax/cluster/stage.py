@@ -81,13 +81,13 @@ def _in_embedding(
     points = embedded.embedding[evidence.rows]
     search = Search(rng, points, evidence, options.mixture)
     main, scores = search.fit_best_count() if options.n_clusters == "auto" else (search.fit(options.n_clusters), {})
-    pieces, strays = neighborhoods(rng, evidence.neighbors), np.zeros(0, int)
+    pieces, strays = neighborhoods(rng, evidence.surroundings), np.zeros(0, int)
     if options.merge:
         strays = _strays(rng, embedded, evidence, main)
         pool, pool_pieces = np.vstack([points, embedded.embedding[strays]]), pieces
         if len(strays):
             among_strays = neighborhoods(
-                rng, nearest_points(pool[len(points) :], evidence.neighbors.shape[1]), resolution=1
+                rng, nearest_points(pool[len(points) :], evidence.surroundings.shape[1]), resolution=1
             )
             pool_pieces = np.append(pieces, pieces.max() + 1 + among_strays)
         main = _with_populations(rng, pool, pool_pieces, main, evidence.edges is not None, options)
@@ -98,7 +98,7 @@ def _in_embedding(
     labels, count = main.labels(points), int(main.cluster_of.max()) + 1
     if scores:  # Populations may have changed the count.
         scores = {count: search.score(labels)} | {other: score for other, score in scores.items() if other != count}
-    rule, finer_levels = _with_leaves(main.tempered(points, search.neighbors), points, pieces, search.mixture)
+    rule, finer_levels = _with_leaves(main.tempered(points, evidence.neighbors), points, pieces, search.mixture)
     coarser = [
         np.pad(groups, (0, count - len(groups)))[rule.parents] for groups in lineages(points, labels, search.score)
     ]
@@ -115,7 +115,9 @@ def _strays(rng: np.random.Generator, embedded: Embedded, evidence: Evidence, ma
         unseen[rows] &= rule.remoteness(embedding[rows], main.labels(embedding[rows])) > _STRAY_REMOTENESS
     strays = np.flatnonzero(unseen)
     return (
-        strays[sample_rows(rng, len(strays), _MOST_STRAYS)] if len(strays) > evidence.neighbors.shape[1] else strays[:0]
+        strays[sample_rows(rng, len(strays), _MOST_STRAYS)]
+        if len(strays) > evidence.surroundings.shape[1]
+        else strays[:0]
     )
 
 

@@ -55,7 +55,13 @@ def unit_rows(x: np.ndarray) -> np.ndarray:
 def principal_axes(x: Matrix, rank: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Up to `rank` principal axes (width x rank) and their variances, without centring a sparse `x`."""
     basis = None
-    if x.shape[1] > max(_EXACT_WIDTH, rank + 1):
+    if x.shape[0] <= _EXACT_WIDTH < x.shape[1]:
+        # Few rows span few directions, which then come out the same whatever the seed.
+        lengths, mixes = np.linalg.eigh(dense(x @ x.T).astype(np.float64))
+        spanning = lengths >= 1e-6 * lengths[-1]
+        basis = x.T @ (mixes[:, spanning] / np.sqrt(lengths[spanning]).clip(1e-20)).astype(x.dtype)
+        x = x @ basis
+    elif x.shape[1] > max(_EXACT_WIDTH, rank + 1):
         # One spare axis, for the mean.
         size = min(rank + 1, x.shape[0])
         with few_threads():

@@ -120,7 +120,7 @@ def _leading_eigenvectors(graph: Centred, rank: int) -> tuple[np.ndarray, np.nda
         values, vectors = np.linalg.eigh(graph @ np.eye(n_nodes, dtype=np.float32))
         return vectors[:, ::-1][:, :rank], values[::-1][:rank]
     least, greatest = graph.extremes
-    least, top = min(least, -graph.edge), min(graph.edge, 0.9 * greatest)
+    least, top = min(least, -graph.edge), 0.9 * min(graph.edge, greatest)
     block = np.random.default_rng(0).standard_normal((n_nodes, rank), np.float32)
     for _ in range(_FILTER_ROUNDS):
         centre, radius = np.float32((top + least) / 2), np.float32((top - least) / 2)

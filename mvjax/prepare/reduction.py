@@ -16,6 +16,7 @@ from mvjax.prepare.units import Units, fit_units
 
 _FITTED_VALUES = 1 << 24
 _LEVEL_ROWS = 1000
+_NOISE_MARGIN = 3
 _FITTED_ROWS = (1000, 200_000)
 
 
@@ -101,14 +102,16 @@ def fit_reducer(
 
 
 def _damping(spectrum: Spectrum, n_rows: int, n_columns: int) -> np.ndarray:
-    """Each component goes to the root of its deviation, and fades toward the last one and the noise."""
-    variances = spectrum.variances
-    # With few components the last one may well be signal, so it is trusted less as a floor. The very last
-    # may be what is left of the level.
+    """Each component goes toward the root of its deviation, and fades toward the last one and the noise.
+
+    With far more rows than columns even a small component is well known. With few rows it is mostly chance, and
+    raising it would leave k-means with many near ties.
+    """
+    variances, chance = spectrum.variances, n_columns / (n_columns + 2 * n_rows)
+    # With few components the last one may well be signal. The very last may be what is left of the level.
     floor = variances[-2:].max() * max(0, 1 - (NARROW / len(variances)) ** 2)
-    # With far more rows than columns even a small component is well known, and costs nothing to keep.
-    sampling_noise = spectrum.edge * n_columns / (n_rows + n_columns / 2)
-    return variances**-0.25 * (1 - floor / variances).clip(0) / (1 + (sampling_noise / variances) ** 2)
+    evened = variances ** (chance / 8 - 1 / 4) * (1 - floor / variances).clip(0)
+    return evened / (1 + (_NOISE_MARGIN * chance * spectrum.edge / variances) ** 2)
 
 
 def _count_gains(variances: np.ndarray) -> np.ndarray:

@@ -96,7 +96,7 @@ def unexplained_share(graph: Centred, signals: np.ndarray, is_assay: bool) -> tu
 def structural_features(graph: Centred, rank: int) -> np.ndarray:
     """[nodes, rank + 1]: the leading eigenvectors, by how far they beat the noise, in rows of length 1."""
     vectors, values = graph.leading(rank)
-    floor = min(graph.edge, max(values[-1], 0))
+    floor = graph.edge / 2  # A small graph's last communities lie within its noise.
     strengths = (1 - floor / values.clip(1e-6)).clip(0) * (values > 1e-3) + 1e-6
     features = np.column_stack([graph.trivial * strengths[0], vectors * strengths]) / strengths[0]
     linked = np.diff(graph.matrix.indptr) > 0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mvjax.ops.evidence import beyond_chance, dip_z, soft_step
+from mvjax.ops.evidence import CHANCE_Z, beyond_chance, dip_z, soft_step
 from mvjax.prepare.scaling import NARROW
 from mvjax.prepare.spectrum import Spectrum
 from mvjax.prepare.stack import Stack
@@ -31,7 +31,10 @@ def table_evidence(stack: Stack, spectra: Sequence[Spectrum]) -> np.ndarray:
         signal[: len(spectrum.variances)] = 1 - spectrum.edge / spectrum.variances
         signal[:_LEADING] = np.max([signal[:_LEADING], beyond_chance(dips), _predictable_shares(own, others)], axis=0)
         share = np.average(signal.clip(0), weights=variances)
-        evidence[view] = beyond_chance(max(spectrum.z, dips.max(), _dependence_z(own, others))) * share**0.5
+        # The share is an estimate, which noise never brings to exactly 0. It fades in over the last deviation of
+        # doubt. The deepest dip is the best of many, and so starts higher.
+        z = max(spectrum.z, dips.max() - 1.5, _dependence_z(own, others))
+        evidence[view] = np.clip(z - (CHANCE_Z - 1), 0, 1) * share**0.5
     return evidence
 
 

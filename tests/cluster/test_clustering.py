@@ -16,7 +16,7 @@ from tests.planted import ari, blobs, classes
 def labels_of(x, count, n_trained=None, **options):
     x = x.astype(np.float32)
     rows = np.sort(np.random.default_rng(0).permutation(len(x))[:n_trained])
-    evidence = Evidence(rows, x[rows], nearest_points(x[rows], 15))
+    evidence = Evidence(rows, x[rows], nearest_points(x[rows], 5), nearest_points(x[rows], 15))
     embedded = Embedded(x, np.ones(len(x), bool))
     return cluster(np.random.default_rng(0), embedded, evidence, Options(n_clusters=count, **options)).labels
 

@@ -86,7 +86,7 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     params = starting_params(rng, filtered, weights, config)
     start = np.asarray(fuse(weights, encode(params, filtered[:, : len(nodes)])))
     neighbors = nearest_neighbors(unit_rows(start), unit_rows(start), config.n_neighbors)
-    evidence = Evidence(nodes, start, neighbors, _votes_among(nodes, prepared), prepared.communities)
+    evidence = Evidence(nodes, start, neighbors, neighbors, _votes_among(nodes, prepared), prepared.communities)
 
     def encoder_at(state: State) -> GraphEncoder:
         return GraphEncoder(config, *to_host((state.params, state.weights)))

@@ -110,7 +110,7 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     n_neighbors = config.n_neighbors or Config.n_neighbors
     judges = nearest_in_views(*stack, _JUDGING_FACTOR * n_neighbors)
     partners = judges[:, :n_neighbors]
-    evidence = Evidence(rows, stack.joined(partners), judges)
+    evidence = Evidence(rows, stack.joined(partners), partners, judges)
 
     def encoder_at(state: State, fallback: bool) -> ViewEncoder:
         network = ViewEncoder(config, to_host(state.params), to_host(state.batch_stats), uses_codes=True)

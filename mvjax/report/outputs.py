@@ -8,11 +8,33 @@ import jinja2
 import numpy as np
 import pandas as pd
 
+from mvjax.data import Samples
 from mvjax.report import charts
+from mvjax.report.extras import Extras
 from mvjax.report.folder import CLUSTERS, EMBEDDING, LEVELS, MARKERS, PAGE, SUMMARY
+from mvjax.report.markers import find_markers
 from mvjax.report.spreadsheet import write_csv
-from mvjax.report.summary import Summary
+from mvjax.report.summary import Input, Summary, summarize
 from mvjax.result import Result
+
+
+def write_results(
+    folder: Path,
+    result: Result,
+    samples: Samples,
+    inputs: list[Input],
+    truth: np.ndarray | None,
+    extras: Extras,
+    *,
+    command: str,
+    notes: list[str],
+    seconds: dict[str, float],
+) -> Summary:
+    """Write every result but the model into `folder`, and return the summary."""
+    summary = summarize(result, inputs, truth, command=command, notes=notes, seconds=seconds)
+    counts = [view.name for view in summary.views if view.preprocessing == "counts"]
+    write_outputs(folder, result, summary, find_markers(samples.views, result.labels, counts), truth)
+    return summary
 
 
 def write_outputs(

@@ -3,6 +3,6 @@
 from mvjax.io.arrays import load_mat
 from mvjax.io.inputs import Inputs, read_inputs
 from mvjax.io.objects import as_graphs, as_tables
-from mvjax.io.options import ReadOptions
+from mvjax.io.options import Metadata, ReadOptions
 
-__all__ = ["Inputs", "ReadOptions", "as_graphs", "as_tables", "load_mat", "read_inputs"]
+__all__ = ["Inputs", "Metadata", "ReadOptions", "as_graphs", "as_tables", "load_mat", "read_inputs"]

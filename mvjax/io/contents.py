@@ -16,3 +16,7 @@ class Contents:
     graphs: dict[str, Graph] = field(default_factory=dict)
     annotations: dict[str, pd.Series] = field(default_factory=dict)
     """One value per sample that is no feature, and may be the true classes."""
+    obs: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """The tables that describe the samples: the file's own, and each modality's."""
+    coordinates: list[pd.DataFrame] = field(default_factory=list)
+    """Places in a tissue, by id: the file's own, and each modality's."""

@@ -61,7 +61,8 @@ class FileReader:
     known_columns: Mapping[str, Collection[str]]
     notes: list[str]
 
-    def read(self, path: Path, *, is_graph: bool, label_key: str | None, node_ids: Collection[str] = ()) -> Contents:
+    def read(self, path: Path, *, is_graph: bool, keys: Collection[str], node_ids: Collection[str] = ()) -> Contents:
+        """`keys` name the arrays that are no features, such as classes and batches."""
         stem, suffix = split_name(path)
         path.open("rb").close()  # The system's own error says best why a path cannot be read.
         if suffix in _UNSUPPORTED or (is_graph and suffix in SCVERSE):
@@ -71,7 +72,6 @@ class FileReader:
             variables = ARRAY_READERS[suffix](path)
             if "" in variables:
                 return contents_of_array(variables[""], path, is_graph=is_graph)
-            keys = [label_key] if label_key else []
             return contents_of_arrays(variables, path, self.notes, is_graph=is_graph, label_keys=keys)
         if suffix in SCVERSE:
             return read_scverse(path)

@@ -1,4 +1,4 @@
-"""All the files of one run as named tables, graphs and true classes."""
+"""All the files of one run as named tables and graphs, and what else is known of their samples."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -11,11 +11,14 @@ import pandas as pd
 import pyarrow as pa
 
 from mvjax.data import Graph, Table, union_of_ids
+from mvjax.io.annotations import Described, batch_sources
+from mvjax.io.columns import read_columns, split_argument
 from mvjax.io.contents import Contents
+from mvjax.io.coordinates import find_coordinates
 from mvjax.io.formats import FileReader, files_in, split_name
-from mvjax.io.labels import choose, holds_features, matched, read_label_file, split_argument, take_label_columns
-from mvjax.io.names import names_labels
-from mvjax.io.options import ReadOptions
+from mvjax.io.labels import choose, holds_features, matched_labels, recognised_labels, take_columns
+from mvjax.io.lone_table import lone_axis
+from mvjax.io.options import Metadata, ReadOptions
 from mvjax.io.orientation import drop_spacer_rows, find_transposed, refuse_shared_first_rows
 from mvjax.io.positions import resolve_node_numbers
 from mvjax.io.sheets import Sheet
@@ -25,6 +28,8 @@ Part = TypeVar("Part")
 
 @dataclass(frozen=True)
 class Inputs:
+    """What `read_inputs` found. Its frames are indexed by id, or by position if the samples have no ids."""
+
     tables: dict[str, Table]
     """Feature views by name; beside graphs, the node features."""
     graphs: dict[str, Graph]
@@ -34,6 +39,12 @@ class Inputs:
     """True classes by id, or with a RangeIndex by position. NaN is a sample without a class."""
     notes: list[str]
     """What was decided or left out, as sentences for the user."""
+    annotations: pd.DataFrame | None = None
+    """What else is known of the samples, without the true classes."""
+    coordinates: pd.DataFrame | None = None
+    """[samples, 2 or 3]: places in a tissue."""
+    batch: pd.DataFrame | None = None
+    """One column of text per factor."""
 
 
 def read_inputs(
@@ -42,17 +53,38 @@ def read_inputs(
     labels: str | None = None,
     options: ReadOptions = ReadOptions(),  # noqa: B008 (frozen)
     known_columns: Mapping[str, Sequence[str]] | None = None,
+    metadata: Metadata = Metadata(),  # noqa: B008 (frozen)
 ) -> Inputs:
-    """Read tables, or folders of them, and graphs. `labels` is "FILE" or "FILE:COLUMN".
+    """Read the files of one run.
 
-    `known_columns` gives a fitted model's column names by view, which settle the layout of a file of few samples.
+    Args:
+        tables: Files of features, or folders of them.
+        graphs: Edge lists or adjacency matrices.
+        labels: The true classes, as "FILE" or "FILE:COLUMN".
+        options: How to read files that could be read in two ways.
+        known_columns: A fitted model's column names by view, which settle the layout of a file of few samples.
+        metadata: Where the annotations, batches and coordinates are.
+
+    Returns:
+        The tables and graphs by name, and what describes their samples.
+
+    Raises:
+        ValueError: If a file cannot be read, can be read in two ways, or does not fit the others.
     """
     notes: list[str] = []
     known = {name: {str(column) for column in columns} for name, columns in (known_columns or {}).items()}
     label_file, label_key = split_argument(labels) if labels else (None, None)
-    roles = _roles(tables, graphs, label_file)
-    label_input = next((path for path in roles if label_file and path.resolve() == label_file.resolve()), None)
-    contents = _read_files(roles, FileReader(options, known, notes), label_input, label_key)
+    if labels and label_file is None:
+        raise FileNotFoundError(f"--labels {labels}: no such file.")
+    batches = batch_sources(metadata.batch)
+    named = [*(column for _, column in batches if column), *metadata.survival]
+    column_files = [file for file in (label_file, *(file for file, _ in batches)) if file]
+    sample_sheets = [Path(file) for file in (metadata.annotations, metadata.coordinates) if file]
+    roles = _roles(tables, graphs, column_files, sample_sheets)
+    inputs = {path.resolve(): path for path in roles}
+    label_input = inputs.get(label_file.resolve()) if label_file else None
+    wanted = {path: [*named, label_key] if label_key and path == label_input else named for path in roles}
+    contents = _read_files(roles, FileReader(options, known, notes), wanted)
     pa.default_memory_pool().release_unused()  # Or it would keep the size of the files from the fit.
     layers = _named({path: content.graphs for path, content in contents.items()})
     owned = _named({path: {k: (path, s) for k, s in content.sheets.items()} for path, content in contents.items()})
@@ -62,15 +94,21 @@ def read_inputs(
 
     if options.header is None:
         refuse_shared_first_rows(sheets.values())
-    for name in sorted(find_transposed(sheets, layers, known, options.samples)):
+    turned = find_transposed(sheets, layers, known, options.samples)
+    if len(sheets) == 1 and not (layers or known or options.samples):
+        others = [file for file in (*sample_sheets, *column_files) if file.resolve() not in inputs]
+        turned = {name for name, sheet in sheets.items() if lone_axis(sheet, others)}
+    for name in sorted(turned):
         sheets[name] = sheets[name].transposed()
         notes.append(f"{sheets[name].source} holds its samples as columns.")
-    views, annotations = {}, {path: dict(content.annotations) for path, content in contents.items()}
+    views, by_file = {}, {path: dict(content.annotations) for path, content in contents.items()}
     for name, sheet in drop_spacer_rows(sheets, with_graphs=bool(layers)).items():
         path, fitted = owned[name][0], known.get(name, ())
-        sheet, columns = take_label_columns(sheet, label_key if path == label_input else None, fitted)
-        notes += [f"{sheet.source}: column {key!r} holds labels and is left out of the features." for key in columns]
-        annotations[path] = columns | annotations[path]
+        sheet, columns = take_columns(sheet, wanted[path], fitted)
+        for key in columns:
+            holds = "survival" if key in metadata.survival else "batches" if key in named else "labels"
+            notes.append(f"{sheet.source}: column {key!r} holds {holds} and is left out of the features.")
+        by_file[path] = columns | by_file[path]
         sheet = _without_node_names(sheet, known, notes) if layers else sheet
         if sheet.values.shape[1]:
             views[name] = sheet.to_table(name, categories=bool(layers))
@@ -84,23 +122,32 @@ def read_inputs(
     sizes = [view.values.shape[0] for view in views.values()] + [graph.adjacency.shape[0] for graph in layers.values()]
     n = sizes[0] if ids is None else len(ids)
     if label_file is None:
-        return Inputs(views, layers, n, _recognised_labels(annotations, ids, n, notes), notes)
-    if label_input is None:
-        classes = read_label_file(label_file, label_key, ids, n)
+        label_key, classes = recognised_labels(by_file, named, ids, n, notes)
     else:
-        classes = choose(annotations[label_input], label_key, label_input)
-    return Inputs(views, layers, n, matched(classes, label_file, ids, n), notes)
+        candidates = by_file[label_input] if label_input else read_columns(label_file, label_key, ids, n)
+        label_key = choose(candidates, label_key, label_file)
+        classes = matched_labels(candidates[label_key], label_file, ids, n)
+    described = Described(contents, by_file, metadata, ids, n, notes)
+    coordinates = find_coordinates(metadata.coordinates, contents.values(), ids, n, notes)
+    return Inputs(views, layers, n, classes, notes, described.annotations(label_key), coordinates, described.batch())
 
 
-def _roles(tables: Sequence[Path], graphs: Sequence[Path], label_file: Path | None) -> dict[Path, bool]:
-    """Each file once, tables first, and whether it was given as a graph."""
+def _roles(
+    tables: Sequence[Path], graphs: Sequence[Path], column_files: Sequence[Path], sample_sheets: Sequence[Path]
+) -> dict[Path, bool]:
+    """Each file once, tables first, and whether it was given as a graph.
+
+    In a folder, `sample_sheets` are no tables. `column_files`, which give labels or batches, may be.
+    """
     graph_files = {Path(path).resolve(): Path(path) for path in graphs}
+    never, maybe = ({file.resolve() for file in group} for group in (sample_sheets, column_files))
+
+    def is_table(file: Path) -> bool:
+        return file.resolve() not in never and (file.resolve() not in maybe or holds_features(file))
+
     files: dict[Path, Path] = {}
     for path in map(Path, tables):
-        found = files_in(path) if path.is_dir() else [path]
-        if path.is_dir() and label_file:
-            found = [file for file in found if file.resolve() != label_file.resolve() or holds_features(file)]
-        for file in found:
+        for file in filter(is_table, files_in(path)) if path.is_dir() else [path]:
             if file.resolve() in files:
                 raise ValueError(f"{file} is given twice.")
             files[file.resolve()] = file
@@ -108,14 +155,13 @@ def _roles(tables: Sequence[Path], graphs: Sequence[Path], label_file: Path | No
 
 
 def _read_files(
-    roles: Mapping[Path, bool], reader: FileReader, label_input: Path | None, label_key: str | None
+    roles: Mapping[Path, bool], reader: FileReader, wanted: Mapping[Path, Collection[str]]
 ) -> dict[Path, Contents]:
     contents: dict[Path, Contents] = {}
     for path, is_graph in roles.items():
         sheets = [sheet for content in contents.values() for sheet in content.sheets.values()]
         node_ids = next((sheet.rows for sheet in sheets if sheet.rows is not None), ())
-        key = label_key if path == label_input else None
-        contents[path] = reader.read(path, is_graph=is_graph, label_key=key, node_ids=node_ids)
+        contents[path] = reader.read(path, is_graph=is_graph, keys=wanted[path], node_ids=node_ids)
     return contents
 
 
@@ -145,20 +191,3 @@ def _without_node_names(sheet: Sheet, known: Mapping[str, Collection[str]], note
         name = position + 1 if sheet.columns is None else sheet.columns[position]
         notes.append(f"{sheet.source}: column {name!r} is text that describes single nodes, and is left out.")
     return sheet.without(columns=np.array(names))
-
-
-def _recognised_labels(
-    annotations: Mapping[Path, Mapping[str, pd.Series]], ids: pd.Index | None, n: int, notes: list[str]
-) -> pd.Series | None:
-    columns = [(path, key, column) for path, by_key in annotations.items() for key, column in by_key.items()]
-    found = [(path, key, column) for path, key, column in columns if names_labels(key) and column.notna().any()]
-    if not found:
-        return None
-    path, key, classes = found[0]
-    notes.append(f"{key!r} in {path} gives the true classes, which only score the result.")
-    if isinstance(classes.index, pd.RangeIndex) or classes.index.has_duplicates:
-        return matched(classes, path, ids, n)
-    # Each table may label only the samples that it has.
-    parts = [part for _, other, part in found if other == key and not isinstance(part.index, pd.RangeIndex)]
-    classes = pd.concat([part.astype(object) for part in parts]).dropna().infer_objects()
-    return matched(classes[~classes.index.duplicated()], path, ids, n)

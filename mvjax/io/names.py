@@ -1,4 +1,4 @@
-"""The names by which people mark ids, classes and the columns of edge lists."""
+"""The names by which people mark ids, classes, coordinates and the columns of edge lists."""
 
 import re
 
@@ -6,6 +6,9 @@ _ID = re.compile(r"ids?|(sample|node|cell|patient|subject|actor|obs)(s|ids?|name
 _ROW_NAME = re.compile(r"(row)?names?|index|unnamed0|idref|(gene|feature|probe|protein)(id|name|symbol)?")
 _ID_SUFFIX = re.compile(r".*([ _.-](id|ID|Id)|[a-z](ID|Id))")
 _LABEL = re.compile(r"(true|class|node)?labels?|class(es)?|y(true)?|gt|gnd|(ground)?truth|target|celltype|subtype")
+_AXIS = re.compile(r"(?:center|centroid|coord|pos|spatial)?([xyz])(?:centroid|coord|pos|location|um|px)?")
+# Space Ranger's and Seurat's names for a spot's place in the image.
+_IMAGE_AXES = {"pxlcolinfullres": "x", "pxlrowinfullres": "y", "imagecol": "x", "imagerow": "y"}
 _EDGE_ROLES = {
     "source": re.compile(r"(source|src|from)(node)?(id)?|(node|actor|vertex|id|protein|gene)[1a]|u"),
     "target": re.compile(r"(target|tgt|dst|dest|destination|to)(node)?(id)?|(node|actor|vertex|id|protein|gene)[2b]|v"),
@@ -31,6 +34,12 @@ def names_rows(name: str) -> bool:
 
 def names_labels(name: object) -> bool:
     return bool(_LABEL.fullmatch(plain(name)))
+
+
+def axis_named(name: str) -> str | None:
+    """The axis in space, x, y or z, that a column of this name gives."""
+    match = _AXIS.fullmatch(plain(name))
+    return match[1] if match else _IMAGE_AXES.get(plain(name))
 
 
 def edge_role(name: str) -> str | None:

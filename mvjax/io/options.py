@@ -1,6 +1,8 @@
-"""What a user can say about files that could be read in two ways."""
+"""What a user can say about files: how to read them, and where they describe the samples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 
@@ -18,3 +20,17 @@ class ReadOptions:
     """The role of each column of an edge list, such as "layer,source,target,weight"; "skip" leaves one out."""
     first_node: int | None = None
     """The number, 0 or 1, by which edge lists mean the first row of features that have no ids."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    """Where to find what is known of the samples besides their features. Each field is the option of that name."""
+
+    annotations: Path | None = None
+    """A table with one row per sample."""
+    batch: Sequence[str] = ()
+    """One "COLUMN" or "FILE:COLUMN" per factor. A column of that name leaves the features of every table."""
+    coordinates: Path | None = None
+    """A table of places in a tissue, in place of obsm["spatial"]."""
+    survival: Sequence[str] = ()
+    """The columns of times and events. In a table of features, they become annotations."""

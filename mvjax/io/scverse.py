@@ -1,9 +1,10 @@
-"""AnnData (.h5ad) and MuData (.h5mu) files: each modality's X is a view, and `obs` may hold the classes."""
+"""AnnData (.h5ad) and MuData (.h5mu) files: each modality's X is a view, and `obs` describes the samples."""
 
 import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mvjax.io.arrays import check_hdf5_size, checked
@@ -12,19 +13,20 @@ from mvjax.io.guards import Refusal, decoding, import_extra
 from mvjax.io.objects import as_table
 from mvjax.io.sheets import Sheet
 
-_PARTS = ("X", "obs", "var")
+_SPATIAL = "obsm/spatial"
+_PARTS = ("X", "obs", "var", _SPATIAL)
 
 
 def read_scverse(path: Path) -> Contents:
-    """Only X, obs and var are loaded: layers and embeddings can be several times their size."""
+    """Only X, obs, var and the coordinates are loaded: layers and embeddings can be several times their size."""
     read_element = import_extra("anndata.io", "anndata", path).read_elem
     h5py = import_extra("h5py", "anndata", path)
-    sheets, annotations = {}, {}
+    sheets, tables, coordinates = {}, {}, []
     with decoding(path, "AnnData or MuData"), h5py.File(path, "r") as root, warnings.catch_warnings(action="ignore"):
         groups = _modalities(root) if "mod" in root else {"": root}
         check_hdf5_size([group[key] for group in {root, *groups.values()} for key in _PARTS if key in group], path)
         if "mod" in root:
-            annotations.update(_frame(read_element(root["obs"])).items())
+            tables[""] = _frame(read_element(root["obs"]))
         for name, group in groups.items():
             source = f"{path}:{name}" if name else str(path)
             if "X" not in group or (values := read_element(group["X"])) is None:
@@ -34,11 +36,23 @@ def read_scverse(path: Path) -> Contents:
                 raise ValueError(f"X is {values.shape}, with {len(obs)} samples and {len(var)} features")
             values = as_table(checked(values, path), name or path.stem).values
             sheets[name] = Sheet(values, source, obs.index.astype(str), var.index.astype(str), oriented=True)
-            for key, column in obs.items():
-                annotations.setdefault(key, column)
-                if name:
-                    annotations.setdefault(f"{name}:{key}", column)
-    return Contents(sheets, annotations=annotations)
+            tables[name] = obs
+        tables = {name: table.set_axis(table.index.astype(str)) for name, table in tables.items()}
+        for name, group in ({"": root} | groups).items():
+            places = np.asarray(read_element(group[_SPATIAL])) if _SPATIAL in group else np.empty(0)
+            if places.dtype.kind in "iuf" and places.shape in [(len(tables[name]), 2), (len(tables[name]), 3)]:
+                coordinates.append(pd.DataFrame(places, tables[name].index, dtype=float))
+    annotations: dict[str, pd.Series] = {}
+    for name, table in tables.items():
+        for key, column in table.items():
+            annotations.setdefault(key, column)
+            if name:
+                annotations.setdefault(f"{name}:{key}", column)
+    if "" in tables:
+        # MuData repeats each modality's columns in its own obs.
+        copies = [f"{name}:{key}" for name, table in tables.items() if name for key in table]
+        tables[""] = tables[""].drop(columns=copies, errors="ignore")
+    return Contents(sheets, annotations=annotations, obs=tables, coordinates=coordinates)
 
 
 def _modalities(root: Any) -> dict[str, Any]:

@@ -40,6 +40,8 @@ class Sheet:
     """Rows of empty cells in a table without ids: either spacing, or samples that lack this view."""
     oriented: bool = False
     """The format itself says that rows are samples."""
+    corner: str = ""
+    """The name of the column that names the rows."""
 
     def transposed(self) -> "Sheet":
         sheet = self.without(rows=self.blank)
@@ -140,10 +142,11 @@ def sheet_from_frame(frame: pd.DataFrame, source: str, options: ReadOptions, kno
     key = pa.array(frame.iloc[:, position].astype("string").fillna(""), pa.string())
     numbered = unnamed_numbers and frame.index.equals(pd.RangeIndex(len(frame)))
     rows = None if numbered else frame.index.to_flat_index().astype(str)
+    corner = str(frame.index.name or "")
     if (numbered or unnamed_numbers) and options.ids is not False and frame.dtypes.iloc[position].kind not in "fb":
         cells = pd.Index(key.to_pandas())
         if options.ids or holds_ids(cells, names[position], len(names), known, source):
-            rows, names = cells, names.delete(position)
+            rows, corner, names = cells, names[position], names.delete(position)
             frame = frame.iloc[:, np.delete(np.arange(frame.shape[1]), position)]
 
     small = all(dtype == np.float32 for dtype in frame.dtypes if dtype.kind in "iuf")
@@ -155,7 +158,7 @@ def sheet_from_frame(frame: pd.DataFrame, source: str, options: ReadOptions, kno
             cells = pa.array(column.astype("string").fillna(""), pa.string())
             values[:, i], worded = parse_numbers(cells, ".")
             words.append(_words(worded, np.full(len(worded), i), cells.take(worded).to_pandas()))
-    return Sheet(values, source, rows, names, pd.concat(words))
+    return Sheet(values, source, rows, names, pd.concat(words), corner=corner)
 
 
 def first_rows(frame: pd.DataFrame) -> list[list[str]]:
@@ -186,7 +189,7 @@ def _with_key(
     if ids and (name != "" or (cells != "").any()):
         for row in np.setdiff1d(np.flatnonzero(cells == ""), sheet.blank)[:1]:
             raise ValueError(f"{sheet.source}: row {row + 1} of the data has values but no id.")
-        sheet = replace(sheet, rows=cells).without(rows=sheet.blank)
+        sheet = replace(sheet, rows=cells, corner=name or "").without(rows=sheet.blank)
         if sheet.rows is not None and plain(sheet.rows[-1]) in ("total", "totals", "grandtotal", "sum"):
             raise ValueError(f"{sheet.source} ends with a row of totals, {sheet.rows[-1]!r}. Delete or rename it.")
         return sheet

@@ -1,0 +1,62 @@
+"""The samples' places in a tissue, from a table of their own or from obsm["spatial"]."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mvjax.io.cells import is_number, is_word
+from mvjax.io.columns import in_sample_order, matched, read_columns
+from mvjax.io.contents import Contents
+from mvjax.io.frames import text_among_numbers
+from mvjax.io.names import axis_named
+
+# Before version 2, Space Ranger wrote no header: barcode, in tissue, array row and column, pixel row and column.
+_SPACE_RANGER = ["2", "3", "4", "5", "6"]
+
+
+def find_coordinates(
+    path: Path | None, contents: Iterable[Contents], ids: pd.Index | None, n: int, notes: list[str]
+) -> pd.DataFrame | None:
+    """One row per sample, from the file at `path` or else from the inputs. NaN is a sample without a place."""
+    if path is not None:
+        columns = read_columns(Path(path), None, ids, n, numbers=True)
+        axes = _axes(columns, path)
+        frame = pd.DataFrame({name: _as_numbers(columns[name], name, path) for name in axes})
+        places = in_sample_order(matched(frame, path, ids, n, "rows of coordinates"), ids)
+        notes.append(f"{path}: the coordinates are the columns {', '.join(axes)}.")
+        return places if ids is None else places.set_axis(ids)
+    parts = [part for content in contents for part in content.coordinates]
+    if not parts:
+        return None
+    places = pd.concat([part for part in parts if part.shape[1] == parts[0].shape[1]]).dropna()
+    return places[~places.index.duplicated()].reindex(ids)
+
+
+def _axes(columns: Mapping[str, pd.Series], path: Path) -> list[str]:
+    """The names of the columns that hold x, y and perhaps z."""
+    named = {axis_named(name): name for name in reversed(list(columns))}
+    if "x" in named and "y" in named:
+        return [named[axis] for axis in "xyz" if axis in named]
+    if list(columns) == _SPACE_RANGER and columns["2"].isin([0, 1]).all():
+        return ["6", "5"]
+    numeric = [name for name, column in columns.items() if name and _mostly_numbers(column)]
+    if len(numeric) not in (2, 3):
+        raise ValueError(
+            f"{path} must have 2 or 3 columns of coordinates, or columns named x and y; "
+            f"its columns of numbers are: {', '.join(numeric[:20]) or 'none'}."
+        )
+    return numeric
+
+
+def _mostly_numbers(column: pd.Series) -> bool:
+    return column.dropna().head(100).astype(str).map(is_number).astype(bool).mean() > 0.5
+
+
+def _as_numbers(column: pd.Series, name: str, path: Path) -> pd.Series:
+    values = pd.to_numeric(column, errors="coerce").astype(float)
+    unread = np.flatnonzero(~np.isfinite(values) & column.notna())
+    for row in sorted(unread, key=lambda row: not is_word(str(column.iloc[row])))[:1]:
+        raise text_among_numbers(column.rename(name), row, str(column.iloc[row]), str(path))
+    return values

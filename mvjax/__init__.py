@@ -5,10 +5,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mvjax import datasets, io, losses, methods, metrics, pipeline
+    from mvjax import datasets, io, losses, methods, metrics, pipeline, tl
     from mvjax.estimators import LGMGC, VMCCD, load
+    from mvjax.prepare.spatial import spatial_graph
 
-__all__ = ["LGMGC", "VMCCD", "datasets", "io", "load", "losses", "methods", "metrics", "pipeline"]
+__all__ = [
+    "LGMGC",
+    "VMCCD",
+    "datasets",
+    "io",
+    "load",
+    "losses",
+    "methods",
+    "metrics",
+    "pipeline",
+    "spatial_graph",
+    "tl",
+]
 __version__ = "0.1.0"
 
 
@@ -23,6 +36,8 @@ def __getattr__(name: str) -> Any:
         finally:
             if collecting:
                 gc.enable()
+    if name == "spatial_graph":
+        return import_module("mvjax.prepare.spatial").spatial_graph
     if name in __all__:
         return import_module(f"mvjax.{name}")
     raise AttributeError(f"module 'mvjax' has no attribute {name!r}")

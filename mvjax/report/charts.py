@@ -1,4 +1,4 @@
-"""The geometry of the page's plots, as plain values for its template."""
+"""The geometry of the tree of levels, the loss curves and the confusion table, as plain values for templates."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,20 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mvjax.report.layout import lay_out, shown_rows
-
-MAP_SIZE = 1000
-MAX_CLASSES = 120
+MAX_CLASSES, MOST_BRANCHES = 120, 500
 _MAX_CURVE_POINTS = 400
-
-
-@dataclass(frozen=True)
-class Island:
-    """One cluster's samples on the map, and where its number goes."""
-
-    cluster: int
-    points: list[list[int]]
-    centre: list[int]
 
 
 @dataclass(frozen=True)
@@ -46,13 +34,14 @@ class Branch:
 
 
 def tree(levels: Mapping[int, np.ndarray], default: int) -> dict[int, list[Branch]]:
-    """By count, each level's clusters, placed under the coarser ones that hold them."""
+    """By count, each level's `MOST_BRANCHES` largest clusters, placed under the coarser ones that hold them."""
     frame = pd.DataFrame(levels)
     paths = frame[frame[default] >= 0].value_counts().sort_index().reset_index(name="size")
     paths["start"], total = paths["size"].cumsum() - paths["size"], paths["size"].sum()
     found = {}
     for count in levels:
         bands = paths.groupby(count, sort=False).agg(size=("size", "sum"), start=("start", "min"))
+        bands = bands.iloc[largest(bands["size"].to_numpy(), MOST_BRANCHES)]
         holders = dict(zip(paths[count], paths[default], strict=True))
         found[count] = [
             Branch(cluster, size, start / total, size / total, holders[cluster] if count >= default else None)
@@ -61,26 +50,14 @@ def tree(levels: Mapping[int, np.ndarray], default: int) -> dict[int, list[Branc
     return found
 
 
-def color(cluster: int) -> str:
-    # The golden angle keeps any number of hues apart.
-    return f"hsl({(210 + 137.5 * cluster) % 360:.0f} 68% {(44, 56, 34)[cluster % 3]}%)"
-
-
-def islands(embedding: np.ndarray, labels: np.ndarray) -> list[Island]:
-    if not len(clustered := np.flatnonzero(labels >= 0)):
-        return []
-    rows = clustered[shown_rows(labels[clustered])]
-    labels, plane = labels[rows], np.rint(MAP_SIZE * lay_out(embedding[rows])).astype(int)
-    found = []
-    for cluster in np.unique(labels).tolist():
-        points = plane[labels == cluster]
-        # A member rather than the median itself, which may fall between two parts of a cluster.
-        centre = points[np.abs(points - np.median(points, axis=0)).sum(1).argmin()]
-        found.append(Island(cluster, points.tolist(), centre.tolist()))
-    return found
+def largest(sizes: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` clusters that have the most samples, in the order of their numbers."""
+    chosen = np.sort(np.argsort(-sizes, kind="stable")[:count])
+    return chosen[sizes[chosen] > 0]
 
 
 def curves(history: Mapping[str, np.ndarray]) -> list[Curve]:
+    """The terms of the `history` that have any values."""
     found = []
     for name, values in history.items():
         if len(values) == 0:
@@ -94,12 +71,12 @@ def curves(history: Mapping[str, np.ndarray]) -> list[Curve]:
     return found
 
 
-def confusion(truth: np.ndarray, labels: np.ndarray, n_clusters: int) -> pd.DataFrame:
-    """Samples by class and cluster for the `MAX_CLASSES` largest classes, ordered so that matches form a diagonal."""
+def confusion(truth: np.ndarray, labels: np.ndarray, clusters: np.ndarray) -> pd.DataFrame:
+    """Samples of the `MAX_CLASSES` largest classes in each of the sorted `clusters`, with matches on a diagonal."""
     classes, names = pd.factorize(truth)
-    known = (classes >= 0) & (labels >= 0)
-    cells = classes[known] * n_clusters + labels[known]
-    counts = np.bincount(cells, minlength=len(names) * n_clusters).reshape(len(names), -1)
-    largest = np.argsort(-counts.sum(1), kind="stable")[:MAX_CLASSES]
-    order = largest[np.argsort(counts[largest].argmax(1), kind="stable")]
-    return pd.DataFrame(counts[order], index=names[order])
+    shown = largest(np.bincount(classes[classes >= 0]), MAX_CLASSES)
+    known = np.isin(classes, shown) & np.isin(labels, clusters)
+    cells = shown.searchsorted(classes[known]) * len(clusters) + clusters.searchsorted(labels[known])
+    counts = np.bincount(cells, minlength=len(shown) * len(clusters)).reshape(len(shown), len(clusters))
+    order = np.lexsort((-counts.sum(1), counts.argmax(1)))
+    return pd.DataFrame(counts[order], index=names[shown[order]], columns=clusters)

@@ -16,9 +16,10 @@ _START_SPREAD, _SMOOTHING_STEPS = 5, 30
 
 
 def shown_rows(labels: np.ndarray) -> np.ndarray:
-    """About `N_SHOWN` samples, with every cluster among them."""
+    """About `N_SHOWN` samples, and up to twice as many more, so that small clusters are among them."""
     _, cluster, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    share = np.maximum(N_SHOWN / len(labels), MIN_SHOWN_PER_CLUSTER / sizes)
+    per_cluster = min(MIN_SHOWN_PER_CLUSTER, 2 * N_SHOWN / len(sizes))
+    share = np.maximum(N_SHOWN / len(labels), per_cluster / sizes)
     return np.flatnonzero(np.random.default_rng(0).random(len(labels)) < share[cluster])
 
 

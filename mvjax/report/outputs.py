@@ -4,17 +4,22 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-import jinja2
 import numpy as np
 import pandas as pd
 
 from mvjax.data import Samples
-from mvjax.report import charts
+from mvjax.report import charts, heat_map
+from mvjax.report.annotations import usable_annotations
+from mvjax.report.associations import associate
 from mvjax.report.extras import Extras
-from mvjax.report.folder import CLUSTERS, EMBEDDING, LEVELS, MARKERS, PAGE, SUMMARY
-from mvjax.report.markers import find_markers
+from mvjax.report.figures import draw_figures
+from mvjax.report.folder import CLUSTERS, EMBEDDING, FIGURES, LEVELS, MARKERS, PAGE, SUMMARY
+from mvjax.report.markers import compare_clusters, write_markers
+from mvjax.report.methods import describe_methods
+from mvjax.report.page import render_page
 from mvjax.report.spreadsheet import write_csv
 from mvjax.report.summary import Input, Summary, summarize
+from mvjax.report.survival import compare_survival, follow_up_of
 from mvjax.result import Result
 
 
@@ -30,52 +35,54 @@ def write_results(
     notes: list[str],
     seconds: dict[str, float],
 ) -> Summary:
-    """Write every result but the model into `folder`, and return the summary."""
+    """Write every result but the model.
+
+    Args:
+        folder: An empty folder, from `replacing_results`.
+        result: Of a fit or an assignment.
+        samples: The screened samples of that result.
+        inputs: From `describe_inputs`.
+        truth: Each sample's known class, or NaN.
+        extras: Further results, which have passed `check_extras`.
+        command: "cluster" or "predict".
+        notes: How the files were read.
+        seconds: The time of each stage.
+
+    Returns:
+        What summary.json holds.
+    """
     summary = summarize(result, inputs, truth, command=command, notes=notes, seconds=seconds)
+    # A censored time is no measurement, so the survival columns get only their own test.
+    summary.annotations = associate(usable_annotations(samples.annotations, extras.survival or ()), result.labels)
+    follow_up = None
+    if extras.survival:
+        follow_up = follow_up_of(samples.annotations, extras.survival, result.labels)
+        summary.survival = compare_survival(follow_up, extras.survival, len(samples))
+    summary.methods, summary.references = describe_methods(result, samples, summary)
+
+    _write_samples(folder, result)
     counts = [view.name for view in summary.views if view.preprocessing == "counts"]
-    write_outputs(folder, result, summary, find_markers(samples.views, result.labels, counts), truth)
+    comparisons = compare_clusters(samples.views, result.labels, counts)
+    drawn = charts.largest(result.sizes, heat_map.MOST_CLUSTERS)
+    markers = write_markers(folder / MARKERS, comparisons, extras.all_markers, drawn)
+
+    figures = draw_figures(result, samples, summary, markers, follow_up)
+    if extras.figures:
+        (folder / FIGURES).mkdir()
+        for figure in figures.values():
+            name = f"{FIGURES}/{figure.name}.svg"
+            (folder / name).write_text(f"{figure.svg}\n", encoding="utf-8")
+            summary.figures[name] = figure.title
+    (folder / PAGE).write_text(render_page(result, summary, figures, markers.strongest, truth), encoding="utf-8")
+    text = json.dumps(asdict(summary), indent=2, ensure_ascii=False, default=lambda value: value.tolist())
+    (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
     return summary
 
 
-def write_outputs(
-    folder: Path, result: Result, summary: Summary, markers: pd.DataFrame, truth: np.ndarray | None
-) -> None:
-    """`truth` holds each sample's known class, or NaN."""
+def _write_samples(folder: Path, result: Result) -> None:
+    """The files with one row per sample."""
     confidence = result.clusters.confidence.astype(float).round(6)
-    clusters = pd.DataFrame({"id": result.ids, "cluster": result.labels, "confidence": confidence})
-    write_csv(folder / CLUSTERS, clusters)
-    write_csv(
-        folder / LEVELS,
-        pd.DataFrame({"id": result.ids} | {f"k{count}": labels for count, labels in result.levels.items()}),
-    )
-    write_csv(folder / MARKERS, markers, float_format="%.6g")
+    write_csv(folder / CLUSTERS, pd.DataFrame({"id": result.ids, "cluster": result.labels, "confidence": confidence}))
+    levels = {f"k{count}": labels for count, labels in result.levels.items()}
+    write_csv(folder / LEVELS, pd.DataFrame({"id": result.ids} | levels))
     np.save(folder / EMBEDDING, result.embedded.embedding)
-    (folder / PAGE).write_text(_page(result, summary, markers, truth), encoding="utf-8")
-    text = json.dumps(asdict(summary), indent=2, ensure_ascii=False, default=lambda value: value.tolist())
-    (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
-
-
-def _page(result: Result, summary: Summary, markers: pd.DataFrame, truth: np.ndarray | None) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("mvjax.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"color": charts.color, "thousands": "{:,}".format}
-    total_confidence = np.bincount(result.labels + 1, result.clusters.confidence, summary.n_clusters + 1)[1:]
-    markers_by_cluster: dict[int, dict[str, list]] = {cluster: {} for cluster in range(summary.n_clusters)}
-    for marker in markers.itertuples():
-        markers_by_cluster[marker.cluster].setdefault(marker.view, []).append(marker)
-    return environment.get_template("report.html").render(
-        summary=summary,
-        map_size=charts.MAP_SIZE,
-        islands=charts.islands(result.embedded.embedding, result.labels),
-        confidence=total_confidence / np.maximum(result.sizes, 1),
-        tree=charts.tree(result.levels, summary.n_clusters),
-        markers=markers_by_cluster,
-        curves=charts.curves(result.history) if summary.uses_codes else [],
-        confusion=None if truth is None else charts.confusion(truth, result.labels, summary.n_clusters),
-        max_classes=charts.MAX_CLASSES,
-    )

@@ -9,11 +9,20 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
-def write_csv(path: Path, frame: pd.DataFrame, float_format: str | None = None) -> None:
+def write_csv(path: Path, frame: pd.DataFrame, float_format: str | None = None, append: bool = False) -> None:
+    """Write `frame` with its header, or `append` its rows to the file."""
     text = {name: _as_text(frame[name].astype(str).tolist()) for name in frame.select_dtypes(exclude="number")}
     # Only the characters of the line ending make a cell quoted, and a bare carriage return would start a row.
     ending = "\r\n" if any("\r" in cell for cells in text.values() for cell in cells) else "\n"
-    frame.assign(**text).to_csv(path, index=False, lineterminator=ending, float_format=float_format, encoding="utf-8")
+    frame.assign(**text).to_csv(
+        path,
+        mode="a" if append else "w",
+        header=not append,
+        index=False,
+        lineterminator=ending,
+        float_format=float_format,
+        encoding="utf-8",
+    )
 
 
 def _as_text(cells: list[str]) -> list[str]:

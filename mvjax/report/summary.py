@@ -1,7 +1,7 @@
 """What summary.json holds, and the sentences that the terminal and the page share."""
 
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
@@ -11,6 +11,8 @@ import pandas as pd
 from mvjax import __version__, metrics
 from mvjax.data import Layer, Samples, View
 from mvjax.ops.devices import describe_devices
+from mvjax.report.associations import Association
+from mvjax.report.survival import Survival
 from mvjax.result import Result
 
 FORMAT_VERSION = 1
@@ -50,6 +52,8 @@ class Input:
 
 @dataclass(kw_only=True)
 class Summary:
+    """The keys of summary.json, as docs/report.md lists them."""
+
     format_version: int = FORMAT_VERSION
     command: str
     method: str
@@ -76,6 +80,12 @@ class Summary:
     versions: dict[str, str]
     device: str
     seconds: dict[str, float]
+    annotations: list[Association] = field(default_factory=list)
+    survival: Survival | None = None
+    methods: str = ""
+    references: list[str] = field(default_factory=list)
+    figures: dict[str, str] = field(default_factory=dict)
+    """The title of each SVG file. A later run replaces these files, and no others in their folder."""
 
     @property
     def count_choice(self) -> str | None:

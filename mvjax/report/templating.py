@@ -1,0 +1,40 @@
+"""The templates of the page and its figures. All text that they are given is escaped."""
+
+import re
+from functools import cache
+
+import jinja2
+
+from mvjax.report import colors
+
+# No XML file may hold these, escaped or not.
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@cache
+def template(name: str) -> jinja2.Template:
+    """A file of the folder templates."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("mvjax.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "color": colors.color,
+        "diverging": colors.diverging,
+        "thousands": "{:,}".format,
+        "probability": _probability,
+        "label": _label,
+    }
+    return environment.get_template(name)
+
+
+def _probability(value: float) -> str:
+    return f"{value:.2g}" if value else "< 1e-300"
+
+
+def _label(text: str, length: int) -> str:
+    text = _NOT_XML.sub(" ", text)
+    return text if len(text) <= length else text[: length - 1] + "…"

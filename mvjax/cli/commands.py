@@ -6,9 +6,10 @@ from contextlib import contextmanager
 import typer
 
 from mvjax.cli import options
+from mvjax.cli.groups import with_groups
 
 app = typer.Typer(
-    help="Cluster samples that are described by several tables, or by the layers of a network.",
+    help="Cluster samples that are described by one or several tables, by their places in a tissue, or by a network.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -46,31 +47,22 @@ def demo(
 
 @app.command()
 @_mistakes_as_messages()
+@with_groups
 def cluster(
-    tables: options.Tables = None,
-    graph: options.Graphs = None,
+    *,
     count: options.Count = "auto",
-    labels: options.Labels = None,
+    files: options.Files,
     seed: options.Seed = 0,
-    out: options.Out = options.DEFAULT_OUT,
-    overwrite: options.Overwrite = False,
     preprocess: options.Preprocess = None,
     weight: options.Weights = None,
-    samples: options.Samples = None,
-    header: options.Header = None,
-    ids: options.Ids = None,
-    edge_columns: options.EdgeColumns = None,
-    first_node: options.FirstNode = None,
-    cache: options.Cache = True,
-    distributed: options.Distributed = False,
-    coordinator: options.Coordinator = None,
-    processes: options.Processes = None,
-    process_id: options.ProcessId = None,
+    output: options.Output,
+    reading: options.Reading,
+    process: options.Runtime,
 ) -> None:
-    """Find clusters in tables or in a network.
+    """Find clusters in tables, a tissue or a network.
 
-    With a graph the method is LGMGC, and the tables are its nodes' features. Otherwise it is VMC-CD, and each of two
-    or more tables is a view.
+    With a graph or --spatial the method is LGMGC, and the tables are its nodes' features. Otherwise it is VMC-CD, and
+    each table is a view.
     """
     settings = {
         "n_clusters": options.cluster_count(count),
@@ -79,39 +71,27 @@ def cluster(
         "view_weights": options.by_view(weight, "--weight", "VIEW=W", float),
     }
     from mvjax.cli import runs, runtime
-    from mvjax.io import ReadOptions
 
-    runtime.start(cache, distributed, coordinator, processes, process_id)
-    reading = ReadOptions(samples=samples, header=header, ids=ids, edge_columns=edge_columns, first_node=first_node)
-    files = runs.Files(tables or [], graph or [], labels, reading)
-    run = runs.Run(out, overwrite)
-    runs.cluster(files.read(), run, **settings)
+    runtime.start(**vars(process))
+    run = runs.Run(output)
+    runs.cluster(runs.read(files, reading, output), run, spatial=files.is_tissue, **settings)
 
 
 @app.command()
 @_mistakes_as_messages()
+@with_groups
 def predict(
     model: options.Model,
-    tables: options.Tables = None,
-    graph: options.Graphs = None,
-    labels: options.Labels = None,
-    out: options.Out = options.DEFAULT_OUT,
-    overwrite: options.Overwrite = False,
-    samples: options.Samples = None,
-    header: options.Header = None,
-    ids: options.Ids = None,
-    edge_columns: options.EdgeColumns = None,
-    first_node: options.FirstNode = None,
-    cache: options.Cache = True,
-    distributed: options.Distributed = False,
-    coordinator: options.Coordinator = None,
-    processes: options.Processes = None,
-    process_id: options.ProcessId = None,
+    files: options.Files,
+    output: options.Output,
+    reading: options.Reading,
+    process: options.Runtime,
 ) -> None:
-    """Assign new samples or nodes to the clusters of a saved model."""
-    from mvjax.cli import runs, runtime
-    from mvjax.io import ReadOptions
+    """Assign new samples or nodes to the clusters of a saved model.
 
-    runtime.start(cache, distributed, coordinator, processes, process_id)
-    reading = ReadOptions(samples=samples, header=header, ids=ids, edge_columns=edge_columns, first_node=first_node)
-    runs.predict(model, runs.Files(tables or [], graph or [], labels, reading), runs.Run(out, overwrite))
+    Give --batch and --coordinates as at the fit. The batches may be new ones.
+    """
+    from mvjax.cli import runs, runtime
+
+    runtime.start(**vars(process))
+    runs.predict(model, files, reading, runs.Run(output))

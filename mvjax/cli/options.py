@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
@@ -21,6 +22,22 @@ Graphs = Annotated[
 ]
 Count = Annotated[str, Option("-k", "--clusters", metavar="N", help="The number of clusters, or auto to choose it.")]
 Labels = Annotated[str | None, Option(metavar="FILE[:COLUMN]", help="Known classes. They only score the result.")]
+Batch = Annotated[
+    list[str] | None,
+    Option(metavar="[FILE:]COLUMN", help="What the clusters must not follow, such as the donor or run. Repeatable."),
+]
+Spatial = Annotated[bool, Option("--spatial", help='Cluster tissue domains, by the coordinates in obsm["spatial"].')]
+Coordinates = Annotated[
+    Path | None, Option(metavar="FILE", help="A table of ids and x, y and perhaps z. It implies --spatial.")
+]
+Annotations = Annotated[
+    Path | None, Option(metavar="FILE", help="What else is known of the samples. It only describes the clusters.")
+]
+Survival = Annotated[
+    str | None, Option(metavar="TIME,EVENT", help="Two annotations, for Kaplan-Meier curves and a log-rank test.")
+]
+AllMarkers = Annotated[bool, Option("--all-markers", help="List every feature in markers.csv, for gene-set tools.")]
+Figures = Annotated[bool, Option("--figures", help="Also save the report's figures as SVG, in DIR/figures.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The seed of every random choice.")]
 Preprocess = Annotated[
     list[str] | None,
@@ -53,6 +70,67 @@ Distributed = Annotated[
 Coordinator = Annotated[str | None, Option(metavar="HOST:PORT", help="With --distributed: the address of process 0.")]
 Processes = Annotated[int | None, Option(min=1, metavar="N", help="With --distributed: the number of processes.")]
 ProcessId = Annotated[int | None, Option(min=0, metavar="I", help="With --distributed: this process, from 0.")]
+
+
+@dataclass(frozen=True)
+class Files:
+    """What to read."""
+
+    tables: Tables = None
+    graph: Graphs = None
+    labels: Labels = None
+    batch: Batch = None
+    spatial: Spatial = False
+    coordinates: Coordinates = None
+    annotations: Annotations = None
+
+    @property
+    def is_tissue(self) -> bool:
+        return self.spatial or self.coordinates is not None
+
+
+@dataclass(frozen=True)
+class Output:
+    """What to write, and where."""
+
+    survival: Survival = None
+    all_markers: AllMarkers = False
+    figures: Figures = False
+    out: Out = DEFAULT_OUT
+    overwrite: Overwrite = False
+
+    def __post_init__(self) -> None:
+        if self.survival is not None and (self.survival.count(",") != 1 or not all(self.time_and_event or ())):
+            raise BadParameter(f"expected TIME,EVENT, got {self.survival!r}.", param_hint="--survival")
+
+    @property
+    def time_and_event(self) -> tuple[str, str] | None:
+        if self.survival is None:
+            return None
+        time, event = self.survival.split(",")
+        return time.strip(), event.strip()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The fields of `mvjax.io.ReadOptions`."""
+
+    samples: Samples = None
+    header: Header = None
+    ids: Ids = None
+    edge_columns: EdgeColumns = None
+    first_node: FirstNode = None
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """The arguments of `runtime.start`."""
+
+    cache: Cache = True
+    distributed: Distributed = False
+    coordinator: Coordinator = None
+    processes: Processes = None
+    process_id: ProcessId = None
 
 
 def cluster_count(text: str) -> int | str:

@@ -3,7 +3,6 @@
 import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,40 +11,47 @@ import numpy as np
 import pandas as pd
 
 from mvjax import datasets, pipeline, report
-from mvjax.cli import runtime, terminal
+from mvjax.cli import options, runtime, terminal
 from mvjax.data import Samples
-from mvjax.io import Inputs, ReadOptions, as_graphs, as_tables, read_inputs
+from mvjax.io import Inputs, Metadata, ReadOptions, as_graphs, as_tables, read_inputs
 from mvjax.methods import lgmgc, vmccd
-from mvjax.prepare import align, match
+from mvjax.prepare import align, match, with_spatial_graph
 from mvjax.prepare.screening import screened
 from mvjax.result import Result
 from mvjax.storage.model_file import read_model, write_model
 
 
-@dataclass(frozen=True)
-class Files:
-    tables: Sequence[Path]
-    graphs: Sequence[Path]
-    labels: str | None
-    options: ReadOptions
-
-    def read(self, known_columns: Mapping[str, Sequence[str]] | None = None) -> Inputs:
-        return read_inputs(self.tables, self.graphs, self.labels, self.options, known_columns)
+def read(
+    files: options.Files,
+    reading: options.Reading,
+    output: options.Output,
+    known_columns: Mapping[str, Sequence[str]] | None = None,
+) -> Inputs:
+    metadata = Metadata(
+        annotations=files.annotations,
+        batch=files.batch or (),
+        coordinates=files.coordinates,
+        survival=output.time_and_event or (),
+    )
+    how = ReadOptions(**vars(reading))
+    return read_inputs(files.tables or [], files.graph or [], files.labels, how, known_columns, metadata)
 
 
 class Run:
     """One result on its way to a folder, which is checked before any work is done."""
 
-    def __init__(self, out: Path, overwrite: bool) -> None:
-        report.check_folder(out, overwrite)
-        self.out, self.overwrite = out, overwrite
+    def __init__(self, output: options.Output) -> None:
+        report.check_folder(output.out, output.overwrite, output.figures)
+        self.output = output
+        self.extras = report.Extras(output.time_and_event, output.all_markers, output.figures)
         self.seconds: dict[str, float] = {}
         self._clock = time.perf_counter()
 
     def begin(self, samples: Samples, inputs: Inputs) -> None:
         """Say what was read, before any work on it."""
         self.samples, self.inputs, self.described = samples, inputs, report.describe_inputs(samples)
-        terminal.show_inputs(len(samples), self.described, inputs.notes)
+        terminal.show_inputs(samples, self.described, inputs.notes)
+        report.check_extras(samples, self.extras)
         self.lap("read")
 
     def lap(self, stage: str) -> None:
@@ -58,26 +64,27 @@ class Run:
         if not runtime.is_first_process():
             return
         truth = _true_classes(self.inputs.labels, result.ids)
-        summary = report.summarize(
-            result, self.described, truth, command=command, notes=self.inputs.notes, seconds=self.seconds
-        )
-        counts = [view.name for view in summary.views if view.preprocessing == "counts"]
-        markers = report.find_markers(self.samples.views, result.labels, counts)
-        with report.replacing_results(self.out, self.overwrite) as folder:
+        with report.replacing_results(self.output.out, self.output.overwrite) as folder:
             save_model(folder / report.MODEL)
-            report.write_outputs(folder, result, summary, markers, truth)
-        terminal.show_result(summary, self.out)
+            summary = report.write_results(
+                folder,
+                result,
+                self.samples,
+                self.described,
+                truth,
+                self.extras,
+                command=command,
+                notes=self.inputs.notes,
+                seconds=self.seconds,
+            )
+        terminal.show_result(summary, self.output.out)
 
 
-def cluster(inputs: Inputs, run: Run, **settings: Any) -> None:
-    if not inputs.graphs and len(inputs.tables) == 1:
-        raise ValueError(
-            f"{next(iter(inputs.tables.values())).source} is one table, and multi-view clustering needs more: add a "
-            "second table of the same samples, or a --graph. For one table alone, use scikit-learn's KMeans."
-        )
-    core = lgmgc if inputs.graphs else vmccd
+def cluster(inputs: Inputs, run: Run, *, spatial: bool = False, **settings: Any) -> None:
+    core = lgmgc if inputs.graphs or spatial else vmccd
     config = core.Config(verbose=runtime.is_first_process(), **settings)
-    run.begin(align(inputs.tables, inputs.graphs), inputs)
+    samples = align(inputs.tables, inputs.graphs, inputs.annotations, inputs.coordinates, inputs.batch)
+    run.begin(with_spatial_graph(samples) if spatial else samples, inputs)
     with terminal.showing_log():
         result = pipeline.fit(run.samples, core.METHOD, config)
     run.lap("fit")
@@ -96,16 +103,24 @@ def demo(out: Path, overwrite: bool) -> None:
         terminal.say(f"\n{title}")
         tables = as_tables(data.views or {"features": data.features})
         inputs = Inputs(tables, as_graphs(data.graphs), len(data.labels), pd.Series(data.labels), notes=[])
-        cluster(inputs, Run(folder, overwrite), n_clusters=data.n_clusters, random_state=0)
+        run = Run(options.Output(out=folder, overwrite=overwrite))
+        cluster(inputs, run, n_clusters=data.n_clusters, random_state=0)
 
 
-def predict(path: Path, files: Files, run: Run) -> None:
+def predict(path: Path, files: options.Files, reading: options.Reading, run: Run) -> None:
     model = read_model(path)
-    if files.graphs and not model.preparation.layer_weights:
+    preparation = model.preparation
+    if files.graph and not preparation.layer_weights:
         raise ValueError(f"{path} was fitted on tables alone, and takes no --graph.")
-    reducers = model.preparation.reducers
-    inputs = files.read({view: reducer.columns for view, reducer in reducers.items() if reducer.columns is not None})
-    prepared = match(model.preparation, inputs.tables, inputs.graphs)
+    if files.is_tissue and not preparation.spatial:
+        raise ValueError(f"{path} was not fitted on a tissue, and takes neither --spatial nor --coordinates.")
+    if preparation.correction and not files.batch:
+        # Before reading, which would refuse a column of batches as text among the features.
+        needed = " ".join(f"--batch {factor}" for factor in preparation.correction)
+        raise ValueError(f"{path} was fitted with batches. Name those of the new samples too: {needed}.")
+    columns = {view: reducer.columns for view, reducer in preparation.reducers.items() if reducer.columns is not None}
+    inputs = read(files, reading, run.output, columns)
+    prepared = match(preparation, inputs.tables, inputs.graphs, inputs.annotations, inputs.coordinates, inputs.batch)
     run.begin(prepared.samples, inputs)
     result = pipeline.assign(model, prepared)
     run.lap("predict")

@@ -44,7 +44,7 @@ class Described:
         if metadata.annotations:
             path = Path(metadata.annotations)
             self._add(split_name(path)[0], _read_annotations(path, ids, n, notes))
-        named = [*(column for file, column in batch_sources(metadata.batch) if not file), *metadata.survival]
+        named = [*(column for file, column in batch_sources(metadata.batch) if column and not file), *metadata.survival]
         for path, content in contents.items():
             stem = split_name(path)[0]
             for modality, obs in content.obs.items():
@@ -135,8 +135,11 @@ def _read_annotations(path: Path, ids: pd.Index | None, n: int, notes: list[str]
 
 def _word_among_numbers(column: pd.Series) -> str | None:
     distinct = [str(cell) for cell in column.dropna().unique()]
-    words = [cell for cell in distinct if not is_number(cell)]
-    return words[0] if words and 2 * len(words) < len(distinct) else None
+    if 2 * sum(is_number(cell) or cell[:1].isdigit() for cell in distinct) <= len(distinct):
+        return None
+    # Without a word, it was a mark that may separate thousands.
+    odd = [cell for cell in distinct if not is_number(cell)] or [cell for cell in distinct if set(cell) & set(".,")]
+    return odd[0] if odd and any(map(is_number, distinct)) else None
 
 
 def _agree(one: pd.Series, other: pd.Series) -> bool:

@@ -22,6 +22,8 @@ from mvjax.io.sheets import first_rows, read_parquet
 
 Rows = TypeVar("Rows", pd.Series, pd.DataFrame)
 _CELLS_JUDGED = 1000
+# How TCGA's clinical tables mark a number that is missing.
+_GAP = r"(?i)'?--|\[not .*\]|\[unknown\]|unknown|not reported"
 
 
 def split_argument(argument: str) -> tuple[Path | None, str | None]:
@@ -55,7 +57,13 @@ def read_columns(
         return _by_column(frame if isinstance(frame.index, pd.RangeIndex) else frame.reset_index(), key, ids)
     grid = _grid_of_words(path, key)
     columns = _by_column(_frame_of_text(grid, key, ids, n), key, ids)
-    return {name: _as_numbers(column, grid.decimal) for name, column in columns.items()} if numbers else columns
+    if not numbers:
+        return columns
+    index = next(iter(columns.values())).index
+    if ids is not None and not isinstance(index, pd.RangeIndex) and (kept := index.isin(ids)).any():
+        # Other rows, such as one of units, must not turn numbers into text.
+        columns = {name: column[kept] for name, column in columns.items()}
+    return {name: _as_numbers(column, grid.decimal) for name, column in columns.items()}
 
 
 def matched(rows: Rows, source: object, ids: pd.Index | None, n: int, what: str) -> Rows:
@@ -92,7 +100,7 @@ def _grid_of_words(path: Path, key: str | None) -> Grid:
 def _frame_of_text(grid: Grid, key: str | None, ids: pd.Index | None, n: int) -> pd.DataFrame:
     """Cells may all be words, so a header shows only by its names, or by what is known of the samples."""
     top = ["", *grid.head[0][:-1]] if grid.short_top else grid.head[0]
-    if len(grid.head) == 1 and grid.width == n:
+    if len(grid.head) == 1 and grid.width == n and not names_rows(top[0]):
         return pd.DataFrame({"1": top})
     below = pd.DataFrame({str(i + 1): text.to_pandas() for i, text in enumerate(grid.columns(header=True))})
     named = not top[0] or names_rows(top[0]) or key in top or any(map(names_labels, top))
@@ -165,9 +173,13 @@ def _is_measured(frame: pd.DataFrame, position: int, ids: pd.Index | None) -> bo
 
 
 def _as_numbers(column: pd.Series, decimal: str) -> pd.Series:
-    """The column as numbers if every cell is one. Codes such as 007 stay text."""
-    cells = column.fillna("").astype(str)
-    if is_word(next(iter(column.dropna()), "")) or cells.str.fullmatch("0[0-9]+").any():
+    """The column as numbers or booleans if every cell is one. Codes such as 007 stay text."""
+    cells = column.astype("string[pyarrow]").fillna("")
+    cells = cells.mask(cells.str.fullmatch(_GAP), "")
+    if any(map(is_word, cells.head(_CELLS_JUDGED))) or cells.str.fullmatch("0[0-9]+").any():
         return column
-    values, words = parse_numbers(pa.array(cells, pa.string()), decimal)
-    return column if len(words) else pd.Series(values, column.index)
+    values, words = parse_numbers(pa.array(cells.to_numpy(object), pa.string()), decimal)
+    if len(words):
+        return column
+    is_boolean = cells.str.fullmatch("(?i)true|false|").all() and (cells != "").any()
+    return pd.Series(values, column.index, "boolean" if is_boolean else float)

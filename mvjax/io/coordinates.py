@@ -56,7 +56,7 @@ def _mostly_numbers(column: pd.Series) -> bool:
 
 def _as_numbers(column: pd.Series, name: str, path: Path) -> pd.Series:
     values = pd.to_numeric(column, errors="coerce").astype(float)
-    unread = np.flatnonzero(~np.isfinite(values) & column.notna())
+    unread = np.flatnonzero(~np.isfinite(values) & column.notna()).tolist()
     for row in sorted(unread, key=lambda row: not is_word(str(column.iloc[row])))[:1]:
         raise text_among_numbers(column.rename(name), row, str(column.iloc[row]), str(path))
     return values

@@ -18,6 +18,7 @@ from mvjax.io.coordinates import find_coordinates
 from mvjax.io.formats import FileReader, files_in, split_name
 from mvjax.io.labels import choose, holds_features, matched_labels, recognised_labels, take_columns
 from mvjax.io.lone_table import lone_axis
+from mvjax.io.names import axis_named
 from mvjax.io.options import Metadata, ReadOptions
 from mvjax.io.orientation import drop_spacer_rows, find_transposed, refuse_shared_first_rows
 from mvjax.io.positions import resolve_node_numbers
@@ -94,19 +95,24 @@ def read_inputs(
 
     if options.header is None:
         refuse_shared_first_rows(sheets.values())
-    turned = find_transposed(sheets, layers, known, options.samples)
+    turned = find_transposed(sheets, layers, known, options.samples, named)
     if len(sheets) == 1 and not (layers or known or options.samples):
         others = [file for file in (*sample_sheets, *column_files) if file.resolve() not in inputs]
         turned = {name for name, sheet in sheets.items() if lone_axis(sheet, others)}
     for name in sorted(turned):
         sheets[name] = sheets[name].transposed()
         notes.append(f"{sheets[name].source} holds its samples as columns.")
+    taken = list(named)
     views, by_file = {}, {path: dict(content.annotations) for path, content in contents.items()}
     for name, sheet in drop_spacer_rows(sheets, with_graphs=bool(layers)).items():
         path, fitted = owned[name][0], known.get(name, ())
-        sheet, columns = take_columns(sheet, wanted[path], fitted)
+        gives_places = metadata.coordinates is not None and Path(metadata.coordinates).resolve() == path.resolve()
+        axes = list(filter(axis_named, sheet.columns)) if gives_places and sheet.columns is not None else []
+        sheet, columns = take_columns(sheet, [*wanted[path], *axes], fitted)
+        taken += axes
         for key in columns:
-            holds = "survival" if key in metadata.survival else "batches" if key in named else "labels"
+            purposes = {"survival": metadata.survival, "batches": named, "coordinates": axes}
+            holds = next((purpose for purpose, keys in purposes.items() if key in keys), "labels")
             notes.append(f"{sheet.source}: column {key!r} holds {holds} and is left out of the features.")
         by_file[path] = columns | by_file[path]
         sheet = _without_node_names(sheet, known, notes) if layers else sheet
@@ -122,7 +128,7 @@ def read_inputs(
     sizes = [view.values.shape[0] for view in views.values()] + [graph.adjacency.shape[0] for graph in layers.values()]
     n = sizes[0] if ids is None else len(ids)
     if label_file is None:
-        label_key, classes = recognised_labels(by_file, named, ids, n, notes)
+        label_key, classes = recognised_labels(by_file, taken, ids, n, notes)
     else:
         candidates = by_file[label_input] if label_input else read_columns(label_file, label_key, ids, n)
         label_key = choose(candidates, label_key, label_file)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from functools import reduce
 from itertools import combinations
 
@@ -18,11 +19,16 @@ _ASK = "Say where the samples are with --samples rows or --samples columns."
 
 
 def find_transposed(
-    sheets: Mapping[str, Sheet], graphs: Mapping[str, Graph], known: Mapping[str, Collection[str]], samples: str | None
+    sheets: Mapping[str, Sheet],
+    graphs: Mapping[str, Graph],
+    known: Mapping[str, Collection[str]],
+    samples: str | None,
+    named: Collection[str],
 ) -> set[str]:
-    """The names of the sheets whose samples are columns."""
+    """The names of the sheets whose samples are columns. `named` are batches and the like, which any table may have."""
     if samples:
         return {name for name, sheet in sheets.items() if samples == "columns" and not sheet.oriented}
+    sheets = {name: _without_names(sheet, named) if named else sheet for name, sheet in sheets.items()}
     axes = {name: 0 for name, sheet in sheets.items() if sheet.oriented}
     for name, sheet in sheets.items():
         if name not in axes and (axis := _axis_by_fitted_features(sheet, known.get(name, ()))) is not None:
@@ -78,6 +84,11 @@ def drop_spacer_rows(sheets: Mapping[str, Sheet], *, with_graphs: bool) -> dict[
                 "Delete that row, or fill it with NA if it is a sample without values."
             )
     return {name: sheet.without(rows=spacers[sheet]) if sheet in spacers else sheet for name, sheet in sheets.items()}
+
+
+def _without_names(sheet: Sheet, names: Collection[str]) -> Sheet:
+    rows, columns = (None if axis is None else axis[~axis.isin(names)] for axis in (sheet.rows, sheet.columns))
+    return replace(sheet, rows=rows, columns=columns)
 
 
 def _axis_by_fitted_features(sheet: Sheet, features: Collection[str]) -> int | None:

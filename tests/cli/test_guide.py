@@ -11,7 +11,12 @@ SECTIONS = {section.partition("\n")[0]: section for section in GUIDE.split("\n##
 
 @pytest.mark.parametrize(
     ("title", "out", "n_clusters"),
-    [("Omics tables", "subtypes", 3), ("CITE-seq in MuData", "cells", 4), ("A multiplex network", "teams", 4)],
+    [
+        ("CITE-seq with donors", "cells", 4),
+        ("A tissue", "domains", 4),
+        ("A cohort with survival", "subtypes", 3),
+        ("A multiplex network", "teams", 4),
+    ],
 )
 def test_example(mvjax, empty_folder, title, out, n_clusters):
     if "mudata" in SECTIONS[title]:
@@ -21,7 +26,8 @@ def test_example(mvjax, empty_folder, title, out, n_clusters):
         if language == "python":
             exec(code, variables)
         elif language == "sh":
-            printed = "".join(mvjax.succeeds(line.removeprefix("mvjax ")) for line in code.splitlines())
+            lines = code.replace("\\\n", "").splitlines()
+            printed = "".join(mvjax.succeeds(line.removeprefix("mvjax ")) for line in lines)
         else:
             assert code in printed
     summary = mvjax.summary(out)

@@ -7,7 +7,7 @@ import scipy.io
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
-from mvjax.io import ReadOptions, read_inputs
+from mvjax.io import Metadata, ReadOptions, read_inputs
 
 A, B = np.arange(18.0).reshape(6, 3), np.arange(12.0).reshape(6, 2)
 CLASSES = np.array([0, 1, 1, 2, 0, 2])
@@ -106,6 +106,26 @@ def test_anndata_and_mudata(tmp_path):
         assert (list(inputs.tables["protein"].ids), inputs.labels["d"]) == (list("dcba"), "z")
     path = tmp_path / "cite.h5mu"
     assert read_inputs([path], labels=f"{path}:protein:batch").labels["a"] == 2
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_obs_and_coordinates_of_all_modalities(tmp_path):
+    anndata, mudata = pytest.importorskip("anndata"), pytest.importorskip("mudata")
+    anndata.settings.allow_write_nullable_strings = True
+    obs = pd.DataFrame({"cell_type": list("xyyz"), "donor": list("ppqq"), "depth": [1, 2, 3, 4]}, list("abcd"))
+    rna = anndata.AnnData(A[:4], obs, obsm={"spatial": np.arange(8).reshape(4, 2)})
+    protein = anndata.AnnData(B[:3], pd.DataFrame({"donor": list("rqq"), "depth": [7, 8, 9]}, list("edc")))
+    cells = mudata.MuData({"rna": rna, "protein": protein})
+    cells.obs["rna:donor"] = obs["donor"]
+    cells.write(path := tmp_path / "cite.h5mu")
+    inputs = read_inputs([path], metadata=Metadata(batch=["donor"]))
+    assert list(inputs.annotations) == ["donor", "depth", "protein:depth"]
+    assert inputs.batch["donor"].to_dict() == dict(zip("abcde", "ppqqr", strict=True))
+    assert inputs.annotations.loc["c"].tolist() == ["q", 3, 9]
+    assert_array_equal(inputs.coordinates.loc[["b", "e"]], [[2, 3], [np.nan, np.nan]])
+    with pytest.raises(ValueError, match=r"--batch depth.*protein differs"):
+        read_inputs([path], metadata=Metadata(batch=["depth"]))
+    assert read_inputs([path], metadata=Metadata(batch=["protein:depth"])).batch.iloc[4, 0] == "7"
 
 
 def test_scverse_files_of_other_writers(tmp_path):

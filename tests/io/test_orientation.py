@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mvjax.io import ReadOptions, read_inputs
+from mvjax.io import Metadata, ReadOptions, read_inputs
 
 SAMPLES = [f"s{i}" for i in range(8)]
 
@@ -90,3 +90,29 @@ def test_sample_numbers_above_counts(write):
     with pytest.raises(ValueError, match="--header or --no-header"):
         read_inputs(paths)
     assert list(read_inputs(paths, options=ReadOptions(header=True)).tables["a"].ids) == ["17", "5", "40", "9"]
+
+
+@pytest.mark.parametrize(
+    ("corner", "features", "samples"),
+    [
+        ("gene_id", list("abc"), SAMPLES),
+        ("Hugo_Symbol", list("abc"), SAMPLES),
+        ("", ["A1BG", "Gapdh", "ZNF3"], SAMPLES),
+        ("id", ["ENSG00000141510.4", "ENSG00000146648.2"], SAMPLES),
+        ("", list("abc"), ["AAACCTGAGCGTCTAT-1", "TTTGGTTCATTACGAC-1"]),
+        ("", list("abc"), ["TCGA-A1-A0SB", "TCGA-A2-A04N"]),
+    ],
+)
+def test_a_lone_table_is_oriented_by_its_names(tmp_path, corner, features, samples):
+    table = frame(samples, features)
+    turned = saved(tmp_path, [table], transposed=[0], index_label=corner)
+    inputs = read_inputs(turned)
+    assert (list(inputs.tables["v0"].ids), inputs.notes) == (samples, [f"{turned[0]} holds its samples as columns."])
+    assert list(read_inputs(turned, options=ReadOptions(samples="rows")).tables["v0"].ids) == features
+    assert list(read_inputs(saved(tmp_path, [table])).tables["v0"].ids) == samples
+
+
+def test_a_lone_table_is_oriented_by_a_sample_sheet(tmp_path, write):
+    paths = saved(tmp_path, [frame(SAMPLES, list("abc"))], transposed=[0])
+    sheet = write("sheet.csv", "who,age\ns1,30\ns5,40\n")
+    assert list(read_inputs(paths, metadata=Metadata(annotations=sheet)).tables["v0"].ids) == SAMPLES

@@ -55,10 +55,12 @@ def _maps(result: Result, samples: Samples, summary: Summary) -> list[Figure]:
         return []
     rows = clustered[shown_rows(result.labels[clustered])]
     plane = np.rint(maps.MAP_SIZE * lay_out(result.embedded.embedding[rows])).astype(int)
+    plane[:, 1] -= plane[:, 1].min()
+    box = {"width": maps.MAP_SIZE, "height": int(plane[:, 1].max())}
 
     def draw(name: str, title: str, scatter: maps.Scatter, caption: str = "") -> Figure:
         sampled = f"It shows {len(rows):,} of the {len(samples):,} samples. " if len(rows) < len(samples) else ""
-        return _draw(name, title, sampled + caption, "map", scatter=scatter, size=maps.MAP_SIZE)
+        return _draw(name, title, sampled + caption, "map", scatter=scatter, **box)
 
     figures = []
     for count in sorted(result.levels, key=lambda count: count != summary.n_clusters):

@@ -1,10 +1,12 @@
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 from mvjax import datasets
-from mvjax.report.charts import islands
 from mvjax.report.layout import N_SHOWN, lay_out, shown_rows
 
 
@@ -19,11 +21,15 @@ def test_clusters_cut_from_noise_do_not_look_separate():
     assert silhouette_score(lay_out(noise), noise[:, :5].argmax(1)) < 0.25
 
 
-def test_the_map_is_the_same_whatever_the_labels():
+def test_the_map_is_the_same_whatever_the_labels(made_up, publish, tmp_path):
     noise = np.random.default_rng(0).normal(size=(300, 32))
-    labelings = KMeans(4, random_state=0).fit_predict(noise), np.arange(300) % 2
-    first, second = (sorted(point for part in islands(noise, labels) for point in part.points) for labels in labelings)
-    assert first == second
+    drawn = []
+    for labels in KMeans(4, random_state=0).fit_predict(noise), np.arange(300) % 3:
+        result, samples = made_up(labels)
+        publish(replace(result, embedded=result.embedded._replace(embedding=noise)), samples, figures=True)
+        drawn.append(sorted(re.findall(r"M\d+ \d+", (tmp_path / "figures/map.svg").read_text())))
+    assert drawn[0] == drawn[1]
+    assert len(drawn[0]) == 300
 
 
 def test_a_large_result_is_sampled_with_its_rare_cluster():

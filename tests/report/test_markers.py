@@ -14,7 +14,8 @@ def find_markers(tables, labels, ids=None, **keywords):
     rows = {
         name: np.arange(len(labels)) if ids is None else table.ids.get_indexer(ids) for name, table in tables.items()
     }
-    return markers.find_markers({name: View(table, rows[name]) for name, table in tables.items()}, labels, **keywords)
+    views = {name: View(table, rows[name]) for name, table in tables.items()}
+    return pd.concat([part.strongest() for part in markers.compare_clusters(views, labels, **keywords)])
 
 
 @pytest.fixture
@@ -71,3 +72,21 @@ def test_noise_and_a_lone_sample_have_next_to_no_markers():
     noise = np.random.default_rng(0).normal(size=(300, 2000))
     assert len(find_markers({"noise": Table(noise)}, LABELS)) <= 2
     assert find_markers({"noise": Table(noise[:1])}, np.array([2])).empty
+
+
+@FORMS
+@pytest.mark.parametrize("counts", [(), ["a"]])
+def test_a_few_clusters_at_a_time_give_the_same_markers(values, form, counts, monkeypatch):
+    tables, labels = {"a": Table(form(np.abs(values)))}, np.where(np.arange(300) < 20, -1, LABELS)
+    expected = find_markers(tables, labels, counts=counts)
+    monkeypatch.setattr(markers, "_PAIRS_PER_COMPARISON", 16)
+    pd.testing.assert_frame_equal(find_markers(tables, labels, counts=counts).set_axis(expected.index), expected)
+
+
+def test_every_feature_can_be_written_ranked_and_with_its_small_effect(made_up, publish, tmp_path):
+    publish(*made_up(LABELS), all_markers=True)
+    found = pd.read_csv(tmp_path / "markers.csv")
+    assert found.groupby("cluster").feature.nunique().tolist() == [6, 6, 6]
+    assert found.groupby("cluster").feature.first().tolist() == ["gene0", "gene1", "gene2"]
+    assert found.groupby("cluster").effect_size.is_monotonic_decreasing.all()
+    assert found.query("feature == 'gene5'").effect_size.abs().between(1e-6, 0.3).all()

@@ -44,7 +44,7 @@ def test_views_count_what_is_missing(form):
 
 
 def test_the_confusion_table_is_diagonal_and_skips_unknown_classes():
-    table = charts.confusion(np.array(["b", "b", "b", None, "a"], object), np.array([1, 1, 0, 1, 0]), 2)
+    table = charts.confusion(np.array(["b", "b", "b", None, "a"], object), np.array([1, 1, 0, 1, 0]), np.arange(2))
     assert table.index.tolist() == ["a", "b"]
     assert table.to_numpy().tolist() == [[1, 0], [1, 2]]
 

@@ -1,6 +1,6 @@
 """Reads survival times and events from two annotation columns."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 import numpy as np
@@ -23,10 +23,16 @@ def read_follow_up(annotations: pd.DataFrame, time: str, event: str) -> tuple[np
             raise ValueError(f"Survival needs the annotation column {name!r}, which is not there. {known}.")
     if time == event:
         raise ValueError(f"Survival needs two columns, TIME,EVENT; got {time!r} for both.")
-    times, events = _times(annotations[time]), _events(annotations[event])
+    times, events = _read(annotations[time], _times), _read(annotations[event], _events)
     if np.isnan(times + events).all():
         raise ValueError(f"No sample has both a time in {time!r} and an event in {event!r}.")
     return times, events
+
+
+def _read(column: pd.Series, parse: Callable[[pd.Series], np.ndarray]) -> np.ndarray:
+    """Parse each distinct value once, since a long column has few."""
+    codes, distinct = pd.factorize(column)
+    return np.append(parse(pd.Series(distinct, name=column.name)), np.nan)[codes]
 
 
 def _times(column: pd.Series) -> np.ndarray:
@@ -35,7 +41,7 @@ def _times(column: pd.Series) -> np.ndarray:
     wrong = text.notna().to_numpy() & ~(np.isfinite(times) & (times >= 0))
     if wrong.any():
         raise ValueError(
-            f"Survival times must be numbers of 0 or more, but {column.name!r} holds {_listed(column[wrong].unique())}."
+            f"Survival times must be numbers of 0 or more, but {column.name!r} holds {_listed(column[wrong])}."
         )
     return times
 
@@ -52,7 +58,7 @@ def _events(column: pd.Series) -> np.ndarray:
     if not np.isin(events[text.notna().to_numpy()], (0, 1)).all():
         raise ValueError(
             f"Survival events must be coded as {_CODINGS}, but {column.name!r} holds "
-            f"{_listed(column.dropna().unique())}. Recode it as 1 for the event and 0 for censored."
+            f"{_listed(column)}. Recode it as 1 for the event and 0 for censored."
         )
     if set(text.dropna().unique()) in ({"1"}, {"1.0"}):
         raise ValueError(

@@ -60,10 +60,11 @@ def by_annotation(plane: np.ndarray, annotation: Annotation) -> Scatter:
     groups, legend = _shades(values) if categories is None else _categories(values, categories)
     if (groups < 0).any():
         legend.append(("other or unknown" if len(categories or ()) > MOST_CATEGORIES else "unknown", GREY))
-    dots = [Dots(*legend[-1], plane[groups < 0].tolist())] if (groups < 0).any() else []
-    turns = np.arange(len(plane)) % _N_TURNS
-    for turn, group in np.unique(np.column_stack([turns, groups])[groups >= 0], axis=0):
-        dots.append(Dots(*legend[group], plane[(turns == turn) & (groups == group)].tolist()))
+    # Group -1 is the legend's last entry, and lies beneath the others.
+    dots, turns = [], np.where(groups < 0, 0, np.arange(len(plane)) % _N_TURNS)
+    for turn, group in np.unique(np.column_stack([turns, groups]), axis=0):
+        name, shade = legend[group]
+        dots.append(Dots(name, shade, plane[(turns == turn) & (groups == group)].tolist()))
     return Scatter(dots, legend=legend)
 
 
@@ -82,7 +83,8 @@ def _shades(values: np.ndarray) -> tuple[np.ndarray, list[tuple[str, str]]]:
     steps = np.unique(known)
     names = [f"{step:.6g}" for step in steps[:_N_SHADES]]
     if len(steps) > _N_SHADES:
-        steps = np.unique(np.linspace(*np.percentile(known, [_TRIMMED_PERCENT, 100 - _TRIMMED_PERCENT]), _N_SHADES))
+        low, high = np.percentile(known, [_TRIMMED_PERCENT, 100 - _TRIMMED_PERCENT])
+        steps = np.unique(np.linspace(low, high, _N_SHADES))
         names = [f"{step:,.0f}" if np.ptp(steps) >= _N_SHADES else f"{step:.4g}" for step in steps]
         names[0] += " or less"
         names[-1] += " or more"

@@ -94,10 +94,12 @@ def _clustering(result: Result, summary: Summary) -> Iterator[str]:
 
 
 def _embedding(result: Result, summary: Summary) -> Iterator[str]:
-    settings, has_graph = summary.settings, bool(result.model.preparation.layer_weights)
+    settings, preparation = summary.settings, result.model.preparation
+    has_graph = bool(preparation.layer_weights)
     if not summary.uses_codes:
         yield f"The clusters were found by {summary.found_by}."
-        if any(view.n_lacking for view in summary.views if view.weight != 0):
+        complete = {view.name for view in summary.views if not view.n_lacking}
+        if any(weight and name not in complete for name, weight in preparation.table_weights.items()):
             yield f"The networks of VMC-CD ({VMCCD}) only estimated the views that samples lack."
         return
     yield f"The clusters were found by {summary.found_by} ({LGMGC if has_graph else VMCCD}), as implemented in mvjax."
@@ -109,14 +111,16 @@ def _embedding(result: Result, summary: Summary) -> Iterator[str]:
         yield f"Training took {settings['epochs']:,} epochs" + (
             f", on at most {limit:,} samples." if is_sampled else "."
         )
+        if not has_graph and preparation.correction:
+            yield "Each step drew its samples from one batch."
     if not has_graph and settings["input_weight"]:
-        yield "Its codes were joined with the prepared tables."
+        yield "The learned codes were joined with the prepared tables."
 
 
 def _partition(result: Result) -> Iterator[str]:
     config, preparation = result.model.config, result.model.preparation
     mixture = ", refined into a Gaussian mixture with one shared covariance"
-    if preparation.layer_weights and not preparation.spatial:
+    if preparation.layer_weights:
         mixture += " if that raised the graph's modularity"
     yield f"The embedding was partitioned by k-means{mixture * config.mixture}."
     if config.merge:

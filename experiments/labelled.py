@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.neighbors import kneighbors_graph
 
 from mvjax import datasets
 from mvjax.datasets import Dataset
 from mvjax.datasets.files import locate
 from mvjax.io import read_inputs
+from mvjax.prepare.spatial import spatial_graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +34,12 @@ def _cells(file: str) -> Cells:
     with warnings.catch_warnings(action="ignore"):
         data = (mudata.read_h5mu if file.endswith(".h5mu") else anndata.read_h5ad)(locate(f"cells/{file}"))
     labels = _numbered(data.obs["label"])
-    batch = _numbered(data.obs["batch"]) if "batch" in data.obs else None
+    batch = _numbered(data.obs["batch"]) if file in _WITH_BATCH else None
     if "spatial" in data.obsm:
-        places = np.asarray(data.obsm["spatial"], float)
-        sections = np.zeros(len(places)) if batch is None else batch
-        graph = kneighbors_graph(np.c_[places, 10 * np.ptp(places) * sections], 6)
-        return Cells(labels, sp.csr_array(data.X), {"spatial": sp.csr_array(graph)}, batch=batch)
+        graphs = {"spatial": spatial_graph(data.obsm["spatial"], sections=batch)}
+        return Cells(labels, sp.csr_array(data.X), graphs, batch=batch)
     if file.endswith(".h5ad"):
-        values = sp.csr_array(data.X)
-        return Cells(labels, views={"even": values[:, ::2], "odd": values[:, 1::2]}, batch=batch)
+        return Cells(labels, views={"rna": sp.csr_array(data.X)}, batch=batch)
     views = {name: _over_all_cells(modality, data.obs_names) for name, modality in data.mod.items()}
     return Cells(labels, views=views, batch=batch)
 
@@ -89,6 +86,7 @@ def _aucs() -> Dataset:
 
 _CELLS = ("cite_hao.h5mu", "cite_hao_mosaic.h5mu", "snare_cortex.h5mu", "pbmc_3chem.h5ad")
 _TISSUES = ("dlpfc_151510.h5ad", "starmap_mpfc.h5ad")
+_WITH_BATCH = ("cite_hao_mosaic.h5mu", "pbmc_3chem.h5ad", "starmap_mpfc.h5ad")
 _LAYOUTS = ("Digit4k", "WebKB", "CiteSeer", "synth3views_2clusters", "synthetic3d")
 _HELD_OUT = (
     *("citeseer", "wiki", "3Sources", "MSRC-v5", "Movies", "Prokaryotic"),

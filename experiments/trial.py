@@ -47,15 +47,18 @@ def parse_option(setting: str) -> tuple[str, object]:
 
 def apply(method: Any, data: Dataset, **keywords: Any) -> Any:
     """Call `fit` or `predict` of either estimator."""
+    keywords["batch"] = getattr(data, "batch", None)
     return method(data.features, graphs=data.graphs, **keywords) if data.graphs else method(data.views, **keywords)
 
 
 def take(data: Dataset, rows: np.ndarray) -> Dataset:
+    batch: Any = getattr(data, "batch", None)
     return dataclasses.replace(
         data,
+        **({} if batch is None else {"batch": batch[rows]}),
         labels=data.labels[rows],
         features=None if data.features is None else data.features[rows],
-        graphs={name: edges[rows][:, rows] for name, edges in data.graphs.items()},
+        graphs={name: type(edges)(edges[rows][:, rows]) for name, edges in data.graphs.items()},
         views={name: values[rows] for name, values in data.views.items()},
     )
 

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 from labelled import GROUPS
 from measure import print_header, print_row
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, roc_auc_score
 from sklearn.metrics.cluster import contingency_matrix
 from trial import Trial, apply, parse_option, percent, take
 
 from mvjax.datasets import Dataset
 
 STORED = Path(__file__).with_suffix(".json")
-RARE_SHARE, RARE_LEAST = 0.02, 5
+RARE_SHARE, RARE_LEAST, RIGHT_F1 = 0.02, 5, 0.8
 Scores = dict[str, Any]
 """One list per figure, with a value for each seed."""
 
@@ -28,10 +28,30 @@ Scores = dict[str, Any]
 def rare_classes_found(truth: np.ndarray, labels: np.ndarray) -> int:
     """The number of rare classes with which some cluster has an F1 of at least a half."""
     known = ~np.isnan(truth)
-    table = contingency_matrix(truth[known], labels[known])
-    sizes = table.sum(1)
-    best_f1 = (2 * table / np.add.outer(sizes, table.sum(0))).max(1)
+    sizes = np.unique(truth[known], return_counts=True)[1]
+    best_f1 = _f1_table(truth[known], labels[known]).max(1)
     return int((best_f1[(sizes < RARE_SHARE * known.sum()) & (sizes >= RARE_LEAST)] >= 0.5).sum())
+
+
+def batch_nmi(truth: np.ndarray, batch: np.ndarray | None, labels: np.ndarray) -> float:
+    """The NMI of clusters and batches within each class that several batches have, by size: 0 is well mixed."""
+    classes = [truth == label for label in np.unique(truth)]
+    if batch is None or not (shared := [rows for rows in classes if len(set(batch[rows])) > 1]):
+        return 0.0
+    mixing = [normalized_mutual_info_score(batch[rows], labels[rows]) for rows in shared]
+    return float(np.average(mixing, weights=[rows.sum() for rows in shared]))
+
+
+def stability_auc(truth: np.ndarray, labels: np.ndarray, stability: np.ndarray) -> float:
+    """How often a right cluster, of F1 0.8 with a class, is stabler than a wrong one; -1 unless there are both."""
+    known = ~np.isnan(truth) & (labels >= 0)
+    is_right = _f1_table(truth[known], labels[known]).max(0) >= RIGHT_F1
+    return float(roc_auc_score(is_right, stability[np.unique(labels[known])])) if 0 < is_right.mean() < 1 else -1.0
+
+
+def _f1_table(truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    table = contingency_matrix(truth, labels)
+    return 2 * table / np.add.outer(table.sum(1), table.sum(0))
 
 
 def score_fits(trial: Trial, count: int | str) -> Scores:
@@ -56,6 +76,8 @@ def _figures(data: Dataset, model: Any) -> dict[str, float]:
         "rare_finest": rare_classes_found(data.labels, list(model.levels_.values())[-1]),
         "best_level_ari": max(percent(data.labels, labels)[2] for labels in model.levels_.values()),
         "uses_codes": int(model.uses_codes_),
+        "batch_nmi": batch_nmi(data.labels, getattr(data, "batch", None), model.labels_),
+        "stability_auc": stability_auc(data.labels, model.labels_, model.stability_),
     }
 
 

@@ -40,6 +40,12 @@ class Graph:
     source: str | None = None
 
 
+class SpatialGraph(sp.csr_array):
+    """What `mvjax.spatial_graph` returns: a sparse matrix that is known to link neighbours in a tissue."""
+
+    ids: pd.Index | None = None
+
+
 class View(NamedTuple):
     """A table among the samples of all tables and graphs."""
 
@@ -61,6 +67,8 @@ class Layer(NamedTuple):
     present: np.ndarray
     """[samples]: whether the graph names each sample, with or without edges."""
     source: str | None
+    spatial: bool = False
+    """Whether it links neighbours in a tissue."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +84,8 @@ class Samples:
     """One row per sample. They describe the clusters, and never shape them."""
     coordinates: np.ndarray | None
     """[samples, 2 or 3]: places in a tissue."""
+    batch: pd.DataFrame
+    """One row per sample, and a categorical column for each factor that the clusters must not follow."""
     sources: str
     """The names and files of all inputs, for messages."""
 

@@ -8,6 +8,7 @@ from mvjax.cluster.inputs import Evidence
 from mvjax.cluster.separation import explained_share
 from mvjax.cluster.stage import Clusters
 from mvjax.cluster.structure_test import has_groups
+from mvjax.confounding import batch_cautions
 from mvjax.methods.interface import Learned
 from mvjax.ops.graphs import modularity
 from mvjax.prepare import Prepared
@@ -18,9 +19,7 @@ def diagnose(prepared: Prepared, learned: Learned, clusters: Clusters) -> tuple[
     """Judge the `clusters` by the data as it was before training."""
     preparation, samples, rows = prepared.preparation, prepared.samples, learned.evidence.rows
     having = {name: rows[view.present[rows]] for name, view in samples.views.items()}
-    reduced = {
-        name: (having[name], preparation.reducers[name](view, having[name])) for name, view in samples.views.items()
-    }
+    reduced = {name: (having[name], prepared.reduced(name, having[name])) for name in samples.views}
     witnesses = Witnesses(learned.evidence, reduced, {name: layer.edges for name, layer in samples.layers.items()})
 
     layer_weights = zip(samples.layers, learned.encoder.layer_weights.tolist(), strict=True)
@@ -33,6 +32,7 @@ def diagnose(prepared: Prepared, learned: Learned, clusters: Clusters) -> tuple[
         *prepared.cautions,
         *_noise_cautions(tables, "its columns vary no more together, or with another view, than by chance"),
         *_noise_cautions(layers, "its edges cannot be told from those of a random graph"),
+        *batch_cautions(samples, clusters.labels, weak),
         *uninformed_cautions(clusters.leaves >= 0),
     ]
     return with_agreement(Diagnostics(notes, tables, layers, weak), witnesses, clusters.labels), witnesses

@@ -10,12 +10,13 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import jax
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from mvjax import pipeline
-from mvjax.data import Graph, Table
-from mvjax.io.objects import annotations_of, as_graphs, as_tables, is_named
+from mvjax.data import Graph, Samples, Table
+from mvjax.io.objects import annotations_of, as_factors, as_graphs, as_tables, is_named
 from mvjax.methods import lgmgc, vmccd
 from mvjax.methods.interface import Method, OnEpoch
 from mvjax.model import Model
@@ -88,6 +89,8 @@ class Clusterer(ClusterMixin, BaseEstimator):
         Inputs are matched with the fitted ones by name and by column name; lists go by order. A dict for VMC-CD may
         lack some views. LGMGC filters the graphs that it is given, so pass new nodes with their old neighbours.
         Further columns, and a few absent ones, give a warning. Values in other units raise `ValueError`.
+        A model that was fitted with `batch` needs it here too. A new batch is mapped by its own samples, so give them
+        together.
         """
         result = self._assign(*inputs, **keywords)
         return Assignment(result.ids.to_numpy(), result.labels, result.clusters.confidence, result.embedded.embedding)
@@ -128,21 +131,18 @@ class Clusterer(ClusterMixin, BaseEstimator):
         if jax.process_index() == 0:
             write_model(path, self.model_)
 
-    def _fit(
-        self, given: Any, tables: Mapping[str, Table], graphs: Mapping[str, Graph], on_epoch: OnEpoch | None
-    ) -> Self:
+    def _fit(self, samples: Samples, on_epoch: OnEpoch | None) -> Self:
         config = self.method.paper.taken_from(self)
-        samples = align(tables, graphs, *annotations_of(given))
         try:
             return self._adopt_result(pipeline.fit(samples, self.method, config, on_epoch))
         except FloatingPointError:  # Earlier labels must not pass for those of a run that diverged.
             self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")}
             raise
 
-    def _assign_tables(self, tables: dict[str, Table], named: bool, graphs: Mapping[str, Graph]) -> Result:
+    def _assign_tables(self, tables: dict[str, Table], named: bool, graphs: Mapping[str, Graph], batch: Any) -> Result:
         preparation = self.model_.preparation
         tables = tables if named else by_order(tables, preparation.reducers)
-        result = pipeline.assign(self.model_, match(preparation, tables, graphs))
+        result = pipeline.assign(self.model_, match(preparation, tables, graphs, batch=as_factors(batch)))
         for caution in result.diagnostics.cautions:
             warnings.warn(caution, stacklevel=4)
         return result
@@ -201,15 +201,28 @@ class LGMGC(Clusterer):
         >>> labels = LGMGC(n_clusters=3).fit_predict(features, graphs=[coauthor, cosubject])
     """
 
-    def fit(self, features: Any = None, y: None = None, *, graphs: Any, on_epoch: OnEpoch | None = None) -> Self:
+    def fit(
+        self,
+        features: Any = None,
+        y: None = None,
+        *,
+        graphs: Any,
+        batch: Any = None,
+        annotations: pd.DataFrame | None = None,
+        on_epoch: OnEpoch | None = None,
+    ) -> Self:
         """Find the clusters, and return the estimator.
 
         Args:
             features: A table of [nodes, features], several in a list or a dict by name, or None. Tables are arrays,
                 sparse matrices, DataFrames or AnnData. Text columns are categories.
             y: Ignored.
-            graphs: [nodes, nodes] matrices, DataFrames or NetworkX graphs, in a list or a dict by name. Nodes are
-                matched by index or name where they have one, and else by position.
+            graphs: [nodes, nodes] matrices, DataFrames, NetworkX graphs or a `spatial_graph`, in a list or a dict
+                by name. Nodes are matched by index or name where they have one, and else by position.
+            batch: What the clusters must not follow, such as the donor: a label per sample, or a DataFrame with a
+                column for each factor. A Series or a DataFrame is matched by its index.
+            annotations: What else is known of the samples, by default their `obs`. It never shapes the clusters:
+                `cautions_` only says if they follow a column named like a donor, sample or site.
             on_epoch: Called after each epoch with its number and the embedding, [nodes, width].
 
         Raises:
@@ -218,23 +231,31 @@ class LGMGC(Clusterer):
         """
         if not (layers := as_graphs(graphs)):
             raise ValueError("LGMGC needs at least one graph, got none. For feature tables alone use VMCCD.")
-        return self._fit(features, _node_tables(features), layers, on_epoch)
+        return self._fit(_samples(features, _node_tables(features), layers, batch, annotations), on_epoch)
 
-    def _assign(self, features: Any = None, *, graphs: Any) -> Result:
+    def _assign(self, features: Any = None, *, graphs: Any, batch: Any = None) -> Result:
         check_is_fitted(self)
         layers = as_graphs(graphs) if is_named(graphs) else by_order(as_graphs(graphs), self.view_names_)
-        return self._assign_tables(_node_tables(features), is_named(features), layers)
+        return self._assign_tables(_node_tables(features), is_named(features), layers, batch)
 
 
 @_estimator_of(vmccd.METHOD)
 class VMCCD(Clusterer):
-    """Cluster samples that are described by tables of features.
+    """Cluster samples that are described by one or more tables of features.
 
     Example:
         >>> labels = VMCCD(n_clusters=5).fit_predict({"rna": rna, "protein": protein})
     """
 
-    def fit(self, views: Any, y: None = None, *, on_epoch: OnEpoch | None = None) -> Self:
+    def fit(
+        self,
+        views: Any,
+        y: None = None,
+        *,
+        batch: Any = None,
+        annotations: pd.DataFrame | None = None,
+        on_epoch: OnEpoch | None = None,
+    ) -> Self:
         """Find the clusters, and return the estimator.
 
         Args:
@@ -242,22 +263,23 @@ class VMCCD(Clusterer):
                 matrices, DataFrames or AnnData. Rows are matched by index where there is one, and else by position.
                 A row of NaN, or an absent id, means that the view is missing for that sample.
             y: Ignored.
+            batch: What the clusters must not follow, such as the donor: a label per sample, or a DataFrame with a
+                column for each factor. A Series or a DataFrame is matched by its index.
+            annotations: What else is known of the samples, by default their `obs`. It never shapes the clusters:
+                `cautions_` only says if they follow a column named like a donor, sample or site.
             on_epoch: Called after each epoch with its number and the embedding, [samples, width].
 
         Raises:
             ValueError: Before training, for bad input or options. An earlier fit stays as it was.
             FloatingPointError: If a loss turns NaN. There are then no labels.
         """
-        if len(tables := as_tables(views)) < 2:
-            raise ValueError(
-                f"VMCCD needs two or more views, got {len(tables)}. For one table with a graph use LGMGC; "
-                "for one table alone, scikit-learn's KMeans."
-            )
-        return self._fit(views, tables, {}, on_epoch)
+        if not (tables := as_tables(views)):
+            raise ValueError("VMCCD needs at least one table, got none.")
+        return self._fit(_samples(views, tables, {}, batch, annotations), on_epoch)
 
-    def _assign(self, views: Any) -> Result:
+    def _assign(self, views: Any, *, batch: Any = None) -> Result:
         check_is_fitted(self)
-        return self._assign_tables(as_tables(views), is_named(views), {})
+        return self._assign_tables(as_tables(views), is_named(views), {}, batch)
 
 
 def load(path: str | PathLike[str]) -> LGMGC | VMCCD:
@@ -271,6 +293,13 @@ def load(path: str | PathLike[str]) -> LGMGC | VMCCD:
     model = read_model(path)
     estimator: Any = {kind.method.name: kind for kind in (LGMGC, VMCCD)}[model.method]
     return estimator(**vars(model.config))._adopt_model(model)
+
+
+def _samples(
+    given: Any, tables: Mapping[str, Table], graphs: Mapping[str, Graph], batch: Any, annotations: pd.DataFrame | None
+) -> Samples:
+    obs, coordinates = annotations_of(given)
+    return align(tables, graphs, obs if annotations is None else annotations, coordinates, as_factors(batch))
 
 
 def _shares(weights: Mapping[str, float]) -> np.ndarray:

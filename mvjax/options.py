@@ -42,7 +42,8 @@ class Options(Checked):
             graphs, for each table; or a dict for any of them by name. The others get weights of up to 1, and 0
             leaves an input out.
         verbose: Show a progress bar, if stderr is a terminal.
-        n_components: Principal components kept of each view, or of all node features together.
+        n_components: Principal components kept of each view, or of all node features together. A tissue keeps a
+            sixth as many of each.
         max_samples: Train on this many random samples at most; None trains on all. All samples get labels.
         drop_noise: Weigh each input by how far it exceeds its own noise, and add structural features to a graph as
             far as its own features cannot show its communities. If false, all inputs count alike.

@@ -66,10 +66,13 @@ def hierarchy_of(rule: Centres | Communities, levels: list[np.ndarray], default:
 
 
 def lineages(embedding: np.ndarray, labels: np.ndarray, score: Callable[[np.ndarray], float]) -> list[np.ndarray]:
-    """The coarser levels that `score` best in Ward's hierarchy of the clusters, each as the group of each cluster."""
+    """Coarser levels, each as the group of each cluster.
+
+    They are cuts of Ward's hierarchy of the clusters: at its widest gap, and where they `score` best.
+    """
     sizes, centres = np.bincount(labels).astype(float), group_means(embedding, labels)
-    groups, cuts = np.arange(len(sizes)), []
-    while len(sizes) > 2:
+    groups, cuts, heights = np.arange(len(sizes)), [], []
+    while len(sizes) > 1:
         costs = cdist(centres, centres, "sqeuclidean") * np.outer(sizes, sizes) / np.add.outer(sizes, sizes).clip(1)
         np.fill_diagonal(costs, np.inf)
         kept, dropped = sorted(np.unravel_index(costs.argmin(), costs.shape))
@@ -77,10 +80,13 @@ def lineages(embedding: np.ndarray, labels: np.ndarray, score: Callable[[np.ndar
         sizes[kept] += sizes[dropped]
         sizes, centres = np.delete(sizes, dropped), np.delete(centres, dropped, axis=0)
         groups = renumbered(np.where(groups == dropped, kept, groups))
-        cuts += [groups] if len(sizes) <= _MOST_LINEAGES else []
+        cuts.append(groups)
+        heights.append(costs.min() + 1e-12)
+    cuts, gaps = cuts[-_MOST_LINEAGES:-1], np.diff(np.log(heights[-_MOST_LINEAGES:]))
+    by_gap = [cuts[gaps.argmax()]] if cuts else []
     chosen: list[np.ndarray] = []
     counts = [len(groups)]
-    for cut in sorted(cuts, key=lambda cut: -score(cut[labels])):
+    for cut in by_gap + sorted(cuts, key=lambda cut: -score(cut[labels])):
         if (
             len(chosen) < _COARSE_LEVELS
             and (abs(np.log((cut.max() + 1) / np.array(counts))) > np.log(_LEVEL_RATIO)).all()

@@ -34,3 +34,9 @@ class Evidence(NamedTuple):
     """[rows, rows]: the user's own graph among them."""
     communities: np.ndarray | None = None
     """[samples]: those of `Embedded.graph`."""
+
+    def reordered(self, order: np.ndarray) -> "Evidence":
+        """The same evidence with its rows in that `order`."""
+        position, edges = np.argsort(order), None if self.edges is None else self.edges[order][:, order]
+        neighbors, surroundings = position[self.neighbors[order]], position[self.surroundings[order]]
+        return Evidence(self.rows[order], self.points[order], neighbors, surroundings, edges, self.communities)

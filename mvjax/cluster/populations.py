@@ -56,7 +56,8 @@ def joined(points: np.ndarray, groups: np.ndarray, margins: np.ndarray) -> np.nd
     """`groups` with the pair of the least margin made one. Of pairs with no margin at all, the nearest."""
     centres = group_means(points, groups)
     distances = cdist(centres, centres)
-    kept, dropped = np.unravel_index((margins + 1e-3 * distances / (distances.max() or 1)).argmin(), margins.shape)
+    ranks = margins + 1e-3 * distances / (distances.max() or 1)
+    kept, dropped = sorted(np.unravel_index(ranks.argmin(), ranks.shape))
     return renumbered(np.where(groups == dropped, kept, groups))
 
 
@@ -70,15 +71,24 @@ def split_off(embedding: np.ndarray, main: np.ndarray, pieces: np.ndarray, is_fi
         # The score of the counts has already judged large groups, and is blind to rare ones.
         shares = np.bincount(groups) / len(main)
         needed = CONTINUUM + (CLEAR - CONTINUUM) * soft_step(np.minimum.outer(shares, shares), _RARE_SHARE)
-        # A filter draws every clique of a graph together into a tight group.
-        ratios = spread_ratios(points, groups)
-        return (np.minimum(needed / ratios, CLEAR) if is_filtered else needed) / soft_step(ratios, _DUPLICATES)
+        # A filter draws every clique of a graph together, so there being rare is no excuse.
+        return (CLEAR if is_filtered else needed) / soft_step(spread_ratios(points, groups), _DUPLICATES)
 
     hosts = contingency_matrix(renumbered(pieces), main).argmax(1)[renumbered(pieces)]
     groups = divide(embedding, hosts, pieces, demand)
     table = contingency_matrix(hosts, groups)
     is_bulk = np.isin(groups, table.argmax(1))
-    return renumbered(np.where(is_bulk, main, main.max() + 1 + groups))
+    labels = renumbered(np.where(is_bulk, main, main.max() + 1 + groups))
+
+    # What stands apart from its host may be a stray part of another cluster.
+    n_main = len(np.unique(main[is_bulk]))
+    while labels.max() >= n_main:
+        margins = separations(embedding, labels) / demand(embedding, labels)
+        margins[:n_main, :n_main] = np.inf
+        if margins.min() >= 1:
+            break
+        labels = joined(embedding, labels, margins)
+    return labels
 
 
 def without_copies(embedding: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -74,7 +74,7 @@ class Centres(NamedTuple):
 
 
 class Communities(NamedTuple):
-    """A node goes to the community that holds most of its edges. Its own fitted one counts as one edge more."""
+    """A fitted node keeps its community, and a new one goes to the one that holds most of its edges."""
 
     leaves: np.ndarray
     """[fitted nodes]: the community of each, or -1."""
@@ -82,7 +82,8 @@ class Communities(NamedTuple):
     def decide(self, embedded: Embedded, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each node's leaf, and the share of its edges in its cluster at a `level`."""
         votes = self._votes(embedded)
-        leaves = votes.argmax(1)
+        own = self._own(embedded)
+        leaves = np.where(own >= 0, own, votes.argmax(1))
         shares = (votes @ membership(level, level.max() + 1))[np.arange(len(leaves)), level[leaves]]
         return leaves, np.maximum(shares.astype(float), 1 / (level.max() + 1)).clip(max=1)
 
@@ -92,8 +93,10 @@ class Communities(NamedTuple):
         return np.where(shares.any(1, keepdims=True), shares, 1 / shares.shape[1])
 
     def _votes(self, embedded: Embedded) -> sp.csr_array:
-        assert embedded.graph is not None and embedded.fitted_rows is not None
-        own = np.where(embedded.fitted_rows >= 0, self.leaves[embedded.fitted_rows], -1)
-        members = membership(own + 1, self.leaves.max() + 2)[:, 1:]
+        members = membership(self._own(embedded) + 1, self.leaves.max() + 2)[:, 1:]
         votes = embedded.graph @ members + members
         return sp.diags_array(1 / votes.sum(1).clip(1e-12)) @ votes
+
+    def _own(self, embedded: Embedded) -> np.ndarray:
+        assert embedded.fitted_rows is not None
+        return np.where(embedded.fitted_rows >= 0, self.leaves[embedded.fitted_rows], -1)

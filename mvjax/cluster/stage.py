@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils.extmath import row_norms
 
 from mvjax.cluster.communities import join_communities, with_count
 from mvjax.cluster.count import Search
@@ -15,14 +16,13 @@ from mvjax.cluster.populations import divide, halve, neighborhoods, reduce_to, s
 from mvjax.cluster.rules import Centres, Communities
 from mvjax.cluster.separation import CONTINUUM, HALVES_OF_ONE
 from mvjax.cluster.stability import stability_in_embedding, stability_in_graph
-from mvjax.ops.linalg import row_blocks, sample_rows
-from mvjax.ops.neighbors import nearest_points
+from mvjax.cluster.strays import find_strays
+from mvjax.ops.linalg import sample_rows
 from mvjax.options import Options
 
 _REFINING_ROWS = 100_000
 _SETTLING_STEPS = 2
 """With more steps of EM, a small population beside a continuum would grow into it."""
-_STRAY_REMOTENESS, _MOST_STRAYS = 1.5, 2000
 _COMMUNITY_LEVEL_RATIO = 4
 
 
@@ -47,7 +47,7 @@ class Clusters(NamedTuple):
 def cluster(rng: np.random.Generator, embedded: Embedded, evidence: Evidence, options: Options) -> Clusters:
     """Find nested clusters of the `embedded` samples, judged by `evidence`."""
     if evidence.communities is None or embedded.graph is None:
-        hierarchy, count_scores = _in_embedding(rng, embedded, evidence, options)
+        hierarchy, count_scores = _in_embedding(embedded, evidence, options)
     else:
         hierarchy, count_scores = _in_graph(rng, embedded.graph, evidence.communities, options.n_clusters), {}
     leaves, confidence = hierarchy.decide(embedded)
@@ -75,21 +75,17 @@ def _in_graph(rng: np.random.Generator, graph: sp.csr_array, leaves: np.ndarray,
     return hierarchy_of(Communities(leaves), levels, default=levels[1])
 
 
-def _in_embedding(
-    rng: np.random.Generator, embedded: Embedded, evidence: Evidence, options: Options
-) -> tuple[Hierarchy, dict[int, float]]:
-    points = embedded.embedding[evidence.rows]
+def _in_embedding(embedded: Embedded, evidence: Evidence, options: Options) -> tuple[Hierarchy, dict[int, float]]:
+    # In an order and with a seed of its own, the same embedding gives the same clusters, whatever its near ties.
+    evidence = evidence.reordered(np.argsort(row_norms(embedded.embedding[evidence.rows]), stable=True))
+    rng, points = np.random.default_rng(0), embedded.embedding[evidence.rows]
     search = Search(rng, points, evidence, options.mixture)
     main, scores = search.fit_best_count() if options.n_clusters == "auto" else (search.fit(options.n_clusters), {})
     pieces, strays = neighborhoods(rng, evidence.surroundings), np.zeros(0, int)
     if options.merge:
-        strays = _strays(rng, embedded, evidence, main)
-        pool, pool_pieces = np.vstack([points, embedded.embedding[strays]]), pieces
-        if len(strays):
-            among_strays = neighborhoods(
-                rng, nearest_points(pool[len(points) :], evidence.surroundings.shape[1]), resolution=1
-            )
-            pool_pieces = np.append(pieces, pieces.max() + 1 + among_strays)
+        strays, stray_pieces = find_strays(rng, embedded, points, main)
+        pool = np.vstack([points, embedded.embedding[strays]])
+        pool_pieces = np.append(pieces, pieces.max() + 1 + stray_pieces)
         main = _with_populations(rng, pool, pool_pieces, main, evidence.edges is not None, options)
     if options.mixture and evidence.edges is None and embedded.informed.sum() > len(points):
         more = np.flatnonzero(embedded.informed)[sample_rows(rng, embedded.informed.sum(), _REFINING_ROWS)]
@@ -104,21 +100,6 @@ def _in_embedding(
     ]
     rule = rule.with_reach(np.vstack([points, embedded.embedding[strays]]))
     return hierarchy_of(rule, coarser + finer_levels, default=rule.parents), scores
-
-
-def _strays(rng: np.random.Generator, embedded: Embedded, evidence: Evidence, main: Partition) -> np.ndarray:
-    """Samples far from every cluster. In large data they hold the populations too rare for the training sample."""
-    embedding, unseen = embedded.embedding, embedded.informed.copy()
-    unseen[evidence.rows] = False
-    rule = Centres(main, main.cluster_of).with_reach(embedding[evidence.rows])
-    for rows in row_blocks(*embedding.shape) if unseen.any() else ():
-        unseen[rows] &= rule.remoteness(embedding[rows], main.labels(embedding[rows])) > _STRAY_REMOTENESS
-    strays = np.flatnonzero(unseen)
-    return (
-        strays[sample_rows(rng, len(strays), _MOST_STRAYS)]
-        if len(strays) > evidence.surroundings.shape[1]
-        else strays[:0]
-    )
 
 
 def _with_populations(

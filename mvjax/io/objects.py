@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from mvjax.data import Graph, Matrix, Table
+from mvjax.data import Graph, Matrix, SpatialGraph, Table
 from mvjax.io.frames import table_from_frame
 
 
@@ -38,6 +38,17 @@ def annotations_of(data: Any) -> tuple[pd.DataFrame | None, pd.DataFrame | None]
     return data.obs, None if places is None else pd.DataFrame(np.asarray(places), data.obs_names)
 
 
+def as_factors(batch: Any) -> pd.DataFrame | None:
+    """Batch labels as one column per factor. A Series or a DataFrame keeps its index."""
+    if batch is None or isinstance(batch, pd.DataFrame):
+        return batch
+    if isinstance(batch, str) or np.ndim(batch) not in (1, 2):
+        raise ValueError(
+            f"batch must hold a label for each sample, or be a DataFrame of several factors; got {batch!r}."
+        )
+    return pd.DataFrame(batch).rename(columns={0: "batch"})
+
+
 def as_table(view: Any, name: str, *, categories: bool = False, source: str | None = None) -> Table:
     """One feature view. Float arrays are shared with the input, not copied."""
     if isinstance(view, Table):
@@ -62,6 +73,8 @@ def as_graph(graph: Any, name: str, *, source: str | None = None) -> Graph:
     """One graph layer."""
     if isinstance(graph, Graph):
         return graph
+    if isinstance(graph, SpatialGraph):
+        return Graph(graph, graph.ids, source)
     what = f"graph {name!r}" + (f" ({source})" if source else "")
     if hasattr(graph, "is_multigraph"):
         ids = pd.Index(list(graph), tupleize_cols=False)

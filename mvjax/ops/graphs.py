@@ -20,7 +20,7 @@ _ACCELERATOR_ROOM = 8
 
 def undirected(adjacency: sp.csr_array) -> sp.csr_array:
     """The rule for edges: the larger weight of the two directions, no self-loops, and a mean weight of 1."""
-    edges = adjacency.copy()
+    edges = sp.csr_array(adjacency, copy=True)
     edges.data[edges.indices == row_of_entries(edges)] = 0
     edges.eliminate_zeros()
     if edges.nnz and edges.data.min() == edges.data.max():

@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from mvjax.data import Graph, Layer, Matrix, Samples, Table, View, describe, union_of_ids
+from mvjax.data import Graph, Layer, Matrix, Samples, SpatialGraph, Table, View, describe, union_of_ids
 from mvjax.ops.graphs import undirected
 from mvjax.ops.linalg import dense, row_blocks
 
@@ -18,6 +18,7 @@ def align(
     graphs: Mapping[str, Graph],
     annotations: pd.DataFrame | None = None,
     coordinates: pd.DataFrame | None = None,
+    batch: pd.DataFrame | None = None,
 ) -> Samples:
     """Match the rows of all inputs by id.
 
@@ -26,6 +27,7 @@ def align(
         graphs: Layers by name.
         annotations: What else is known of the samples, indexed by id.
         coordinates: Their places in a tissue, indexed by id.
+        batch: A column for each factor that the clusters must not follow, indexed by id.
 
     Returns:
         The union of the ids, in first-seen order. Inputs without ids follow those that have them.
@@ -50,14 +52,46 @@ def align(
     for name, graph in graphs.items():
         nodes, present = positions(graph), np.zeros(len(samples), bool)
         present[nodes] = True
-        layers[name] = Layer(undirected(_placed(graph.adjacency, nodes, len(samples))), present, graph.source)
+        edges = undirected(_placed(sp.csr_array(graph.adjacency), nodes, len(samples)))
+        layers[name] = Layer(edges, present, graph.source, isinstance(graph.adjacency, SpatialGraph))
     sources = ", ".join(describe(*part) for part in parts)
     if not graphs:
         for sample in np.flatnonzero(~np.any([view.present for view in views.values()], axis=0))[:1]:
             raise ValueError(f"Sample {samples[sample]} has no value in any view: {sources}.")
-    annotations = pd.DataFrame(index=samples) if annotations is None else annotations.reindex(samples)
-    places = None if coordinates is None else coordinates.reindex(samples).to_numpy(float)
-    return Samples(samples, ids is not None, views, layers, annotations, places, sources)
+    annotations = _by_sample("annotations", annotations, samples, ids is not None)
+    places = (
+        None
+        if coordinates is None
+        else _by_sample("coordinates", coordinates, samples, ids is not None).to_numpy(float)
+    )
+    factors = _as_categories(_by_sample("batch", batch, samples, ids is not None))
+    return Samples(samples, ids is not None, views, layers, annotations, places, factors, sources)
+
+
+def _by_sample(what: str, frame: pd.DataFrame | None, samples: pd.Index, has_ids: bool) -> pd.DataFrame:
+    """`frame` in the order of the samples: by id if both have ids, and else by position."""
+    if frame is None:
+        return pd.DataFrame(index=samples)
+    is_numbered = frame.index.equals(pd.RangeIndex(len(frame)))
+    if has_ids and not is_numbered:
+        for repeated in frame.index[frame.index.duplicated()][:1]:
+            raise ValueError(f"The sample {repeated!r} is listed more than once in {what}.")
+        return frame.reindex(samples)
+    if len(frame) != len(samples):
+        raise ValueError(f"{what} has {len(frame):,} rows for {len(samples):,} samples, and no ids to match them by.")
+    return frame.set_axis(samples)
+
+
+def _as_categories(batch: pd.DataFrame) -> pd.DataFrame:
+    """The levels as text, by which a saved model knows them again."""
+    factors = {}
+    for name, column in batch.items():
+        for sample in column.index[column.isna()][:1]:
+            raise ValueError(f"Sample {sample} has no value for the batch {name!r}; {column.isna().sum():,} have none.")
+        codes, levels = pd.factorize(column)
+        texts = pd.Index([f"{level:.15g}" if isinstance(level, float) else str(level) for level in levels])
+        factors[str(name)] = pd.Categorical(texts)[codes]
+    return pd.DataFrame(factors, batch.index)
 
 
 def check_clusterable(samples: Samples, n_clusters: int | str) -> None:
@@ -65,6 +99,11 @@ def check_clusterable(samples: Samples, n_clusters: int | str) -> None:
     _check_overlap(samples)
     if len(samples) < 2:
         raise ValueError("Clustering needs at least 2 samples, got 1 sample.")
+    for name, column in samples.batch.items():
+        if 2 * column.nunique() > len(samples):
+            raise ValueError(
+                f"The batch {name!r} has {column.nunique():,} levels for {len(samples):,} samples: too many to correct."
+            )
     needed = 2 if isinstance(n_clusters, str) else n_clusters
     if (found := _count_distinct(samples, needed)) < needed:
         raise ValueError(f"Cannot make {needed} clusters of {found} distinct sample(s) in {samples.sources}.")

@@ -9,25 +9,40 @@ import scipy.sparse as sp
 
 from mvjax.data import Graph, Table, describe
 from mvjax.prepare.align import align
+from mvjax.prepare.correcting import correct_batches
 from mvjax.prepare.prepared import Preparation, Prepared
 from mvjax.prepare.reduction import Reducer
 from mvjax.prepare.screening import Screen, screened
+from mvjax.prepare.spatial import SPATIAL, with_spatial_graph
 
 Part = TypeVar("Part", Table, Graph)
 # With more of the fitted columns absent, the labels would begin to change.
 _ABSENT_SHARE = 0.05
 
 
-def match(preparation: Preparation, tables: Mapping[str, Table], graphs: Mapping[str, Graph]) -> Prepared:
+def match(
+    preparation: Preparation,
+    tables: Mapping[str, Table],
+    graphs: Mapping[str, Graph],
+    annotations: pd.DataFrame | None = None,
+    coordinates: pd.DataFrame | None = None,
+    batch: pd.DataFrame | None = None,
+) -> Prepared:
     """New samples under the fitted names, columns and screens. Only without graphs may a view be missing.
+
+    The arguments after `preparation` are those of `align`. A model of a tissue makes its graph from `coordinates`.
 
     Raises:
         ValueError: If the input is not of the kind that was fitted, by its names, its units or its edges.
     """
     reducers, layer_names = preparation.reducers, list(preparation.layer_weights)
     tables = _by_name(_by_columns(tables, preparation), reducers)
-    graphs = _by_name(graphs, layer_names)
-    missing = [name for name in reducers if name not in tables] + [name for name in layer_names if name not in graphs]
+    makes_graph = (
+        preparation.spatial and SPATIAL in layer_names and SPATIAL not in graphs and len(graphs) < len(layer_names)
+    )
+    given_layers = [name for name in layer_names if not (makes_graph and name == SPATIAL)]
+    graphs = _by_name(graphs, given_layers)
+    missing = [name for name in reducers if name not in tables] + [name for name in given_layers if name not in graphs]
     if layer_names and missing:
         raise ValueError(f"The model was fitted with {missing[0]!r}, which is missing here.")
     if not tables and not graphs:
@@ -37,13 +52,28 @@ def match(preparation: Preparation, tables: Mapping[str, Table], graphs: Mapping
         matched[name], notes = _with_fitted_columns(name, table, reducers[name], preparation.screens.get(name))
         cautions += notes
     screens = {name: screen._replace(columns=[]) for name, screen in preparation.screens.items()}
-    samples, notes = screened(align(matched, graphs), screens)
+    samples = align(matched, graphs, annotations, coordinates, _as_fitted(batch, list(preparation.correction or ())))
+    samples, notes = screened(with_spatial_graph(samples) if makes_graph else samples, screens)
     for name, view in samples.views.items():
         if preparation.table_weights[name] and (units := reducers[name].units):
             units.check(describe(name, view.table), view, reducers[name].scaler.kind)
     if preparation.structure:
         preparation.structure.check_related(samples, [name for name in layer_names if preparation.layer_weights[name]])
-    return Prepared(samples, preparation, cautions + notes)
+    prepared = Prepared(samples, preparation, cautions + notes)
+    if preparation.correction:
+        correct_batches(np.random.default_rng(0), prepared, preparation.correction)
+    return prepared
+
+
+def _as_fitted(batch: pd.DataFrame | None, factors: list[str]) -> pd.DataFrame | None:
+    """`batch` under the fitted names of its factors, by name if it has them all, and else by order."""
+    given = [] if batch is None else list(map(str, batch.columns))
+    if len(given) != len(factors):
+        raise ValueError(
+            f"The model was fitted with the batch factor(s) {factors}, but {given} were given. "
+            "Give the same, with batch= or --batch; the batches themselves may be new ones."
+        )
+    return None if batch is None else batch.set_axis(given if set(given) == set(factors) else factors, axis=1)
 
 
 def by_order(given: Mapping[str, Part], fitted: Collection[str]) -> dict[str, Part]:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils.extmath import row_norms
 
 from mvjax.data import Samples
 from mvjax.ops.graphs import filter_layers
+from mvjax.prepare.batches import Correction
 from mvjax.prepare.reduction import Reducer
 from mvjax.prepare.screening import Screen
 from mvjax.prepare.stack import Stack
@@ -30,6 +32,10 @@ class Preparation(NamedTuple):
     table_weights: dict[str, float]
     layer_weights: dict[str, float]
     structure: Structure | None = None
+    correction: dict[str, dict[str, Correction]] | None = None
+    """By batch factor and by table."""
+    spatial: bool = False
+    """Whether a layer links neighbours in a tissue."""
 
 
 @dataclass(eq=False)
@@ -60,6 +66,17 @@ class Prepared:
         """[layers], with a sum of 1."""
         return np.array(list(self.preparation.layer_weights.values()), np.float32)
 
+    def reduced(self, name: str, rows: np.ndarray, even_rows: bool = True) -> np.ndarray:
+        """[rows, width]: one table's components without batch effects, with zeros where it is missing."""
+        view, reducer = self.samples.views[name], self.preparation.reducers[name]
+        reduced = reducer(view, rows)
+        for factor, corrections in (self.preparation.correction or {}).items():
+            reduced = corrections[name](reduced, self.samples.batch[factor].array[rows])
+            reduced[~view.present[rows]] = 0
+        if even_rows and reducer.even_rows:
+            reduced /= np.sqrt((1 + row_norms(reduced, squared=True)) / 2)[:, None]
+        return reduced
+
     def stack(self, rows: np.ndarray, even_rows: bool = True) -> Stack:
         """The reduced views of the samples at `rows`. A view that is left out is missing for all."""
         reducers = self.preparation.reducers
@@ -69,8 +86,7 @@ class Prepared:
         present = np.zeros(views.shape[:2], bool)
         for index, (name, reducer) in enumerate(reducers.items()):
             if name in self.samples.views and (weight := self.preparation.table_weights[name]):
-                reducer = reducer if even_rows else reducer._replace(even_rows=False)
-                views[:, index, : reducer.width] = weight * reducer(self.samples.views[name], rows)
+                views[:, index, : reducer.width] = weight * self.reduced(name, rows, even_rows)
                 present[:, index] = self.samples.views[name].present[rows]
         return Stack(views, present)
 
@@ -78,8 +94,8 @@ class Prepared:
     def features(self) -> np.ndarray:
         """[nodes, width]: the reduced tables side by side, and any structural features."""
         nodes, preparation, parts = np.arange(len(self.samples)), self.preparation, []
-        for name, reducer in preparation.reducers.items():
-            parts.append(reducer(self.samples.views[name], nodes))
+        for name in preparation.reducers:
+            parts.append(self.reduced(name, nodes))
             parts[-1] *= preparation.table_weights[name]
         if preparation.structure is not None:
             parts.append(preparation.structure.of(self.samples))

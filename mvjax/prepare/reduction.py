@@ -16,7 +16,7 @@ from mvjax.prepare.units import Units, fit_units
 
 _FITTED_VALUES = 1 << 24
 _LEVEL_ROWS = 1000
-_NOISE_MARGIN = 3
+_NOISE_MARGIN = 2.2
 _FITTED_ROWS = (1000, 200_000)
 
 
@@ -40,14 +40,12 @@ class Reducer(NamedTuple):
         return len(self.shift)
 
     def __call__(self, view: View, samples: np.ndarray) -> np.ndarray:
-        """[samples, width], with zeros where the view is missing."""
+        """[samples, width], with zeros where the view is missing, and with rows not yet evened."""
         reduced = np.zeros((len(samples), self.width), np.float32)
         having = np.flatnonzero(view.row_of[samples] >= 0)
         for block in row_blocks(len(having), _cost_per_row(view.table.values, self.scaler.kind)):
             scaled = self.scaler(view.table.values[view.row_of[samples[having[block]]]])
             reduced[having[block]] = (scaled @ self.axes if self.axes.size else scaled) - self.shift
-        if self.even_rows:
-            reduced /= np.sqrt((1 + row_norms(reduced, squared=True)) / 2)[:, None]
         return reduced
 
 

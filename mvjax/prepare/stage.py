@@ -1,19 +1,23 @@
 """Fitting the preparation: screen, scale and reduce each table, and weigh every input."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
+import pandas as pd
+import scipy.sparse as sp
 
 from mvjax.cluster.choice import separates_better
 from mvjax.cluster.communities import find_communities
 from mvjax.data import Samples
-from mvjax.ops.graphs import DENSE_SHARE
-from mvjax.ops.linalg import sample_rows
+from mvjax.ops.graphs import DENSE_SHARE, modularity
+from mvjax.ops.linalg import group_means, sample_rows
 from mvjax.ops.spectra import Centred, regularized
 from mvjax.options import Options
 from mvjax.prepare.align import check_clusterable
+from mvjax.prepare.correcting import correct_batches
 from mvjax.prepare.layer_weights import SIGNALS, layer_evidence, mean_layer, whitened
 from mvjax.prepare.prepared import Preparation, Prepared
 from mvjax.prepare.reduction import fit_reducer
@@ -25,6 +29,9 @@ from mvjax.prepare.table_weights import narrowness_weights, table_evidence
 
 _SPARE_EIGENVECTORS, _MOST_EIGENVECTORS = 8, 160
 _JUDGED_ROWS = 10_000
+_TISSUE_THRIFT = 6
+_BATCH_MODULARITY = 0.3
+"""From which Newman and Girvan (2004) speak of clear communities."""
 
 
 def prepare(rng: np.random.Generator, samples: Samples, options: Options) -> Prepared:
@@ -32,6 +39,9 @@ def prepare(rng: np.random.Generator, samples: Samples, options: Options) -> Pre
     check_clusterable(samples, options.n_clusters)
     fixed_tables, fixed_layers = _fixed_weights(options.view_weights, samples)
     kinds = _chosen_kinds(options.preprocessing, samples)
+    is_spatial = any(layer.spatial for layer in samples.layers.values())
+    if is_spatial and not samples.views:
+        raise ValueError("Tissue domains need a table of measurements beside the coordinates.")
 
     screens, cautions = {}, []
     for name, view in samples.views.items():
@@ -42,6 +52,8 @@ def prepare(rng: np.random.Generator, samples: Samples, options: Options) -> Pre
     # Beside a graph the tables are joined, and share the components.
     rank = options.n_components // max(len(samples.views), 1) if samples.layers else options.n_components
     rank = max(rank, min(options.n_components, SIGNALS))
+    if is_spatial:  # Smoothing makes patches of any noise, so a tissue keeps only its strong components.
+        rank = math.ceil(options.n_components / _TISSUE_THRIFT)
     reducers, spectra = {}, []
     for name, view in samples.views.items():
         reducers[name], spectrum = fit_reducer(rng, view, kinds.get(name), rank, beside_graph=bool(samples.layers))
@@ -54,8 +66,9 @@ def prepare(rng: np.random.Generator, samples: Samples, options: Options) -> Pre
     cautions += [f"View {name} holds sample tags, and is left out. Give it a weight to use it." for name in tags]
     weights = dict.fromkeys(reducers, 1.0) | dict.fromkeys(tags, 0.0)
     weights |= {name: 0.0 for name, weight in fixed_tables.items() if not weight}
-    preparation = Preparation(reducers, screens, weights, dict.fromkeys(samples.layers, 1.0))
+    preparation = Preparation(reducers, screens, weights, dict.fromkeys(samples.layers, 1.0), spatial=is_spatial)
     prepared = Prepared(samples, preparation, cautions + notes)
+    correct_batches(rng, prepared, None)
     if reducers:
         _weigh_tables(rng, prepared, spectra, fixed_tables, options)
     if samples.layers:
@@ -94,6 +107,11 @@ def _weigh_layers(
     preparation.layer_weights.update(zip(preparation.layer_weights, (weights / weights.sum()).tolist(), strict=True))
 
     has_features = bool(features.any())
+    # The communities of a tissue's graph are arbitrary patches, and those of a graph that follows the batches are batches.
+    if has_features and (
+        preparation.spatial or any(_follows(edges, prepared.samples.batch) for edges in prepared.layers)
+    ):
+        return
     prepared.blurring = options.drop_noise and has_features and not evidence.any()
     if not has_features or (options.drop_noise and not prepared.blurring):
         _add_structure(
@@ -130,6 +148,9 @@ def _add_structure(
         else min(max(SIGNALS, count + _SPARE_EIGENVECTORS), _MOST_EIGENVECTORS)
     )
     structure = structural_features(graph, rank) * np.float32(share**0.5) if share else features[:, :0]
+    for _, column in prepared.samples.batch.items():
+        codes = column.cat.codes.to_numpy()
+        structure = (structure - group_means(structure, codes)[codes]) * structure.any(1, keepdims=True)
     clear = np.flatnonzero([value > spectrum.edge for spectrum in spectra for value in spectrum.variances])[:SIGNALS]
     may_blur = is_assay and len(clear) and options.view_weights is None and not by_communities
     if may_blur and separates_better(rng, features[:, clear], structure, options):
@@ -141,6 +162,10 @@ def _add_structure(
         table_weights=table_weights, structure=Structure(structure, nodes, by_communities)
     )
     prepared.features = np.hstack([features * np.float32(1 - share) ** 0.5, structure])
+
+
+def _follows(edges: sp.csr_array, batch: pd.DataFrame) -> bool:
+    return any(modularity(edges, column.cat.codes.to_numpy()) > _BATCH_MODULARITY for _, column in batch.items())
 
 
 def _chosen_kinds(chosen: str | Mapping[str, str] | None, samples: Samples) -> Mapping[str, str | None]:

@@ -19,6 +19,7 @@ from mvjax.cluster.rules import Centres, Communities
 from mvjax.methods import METHODS
 from mvjax.model import Model
 from mvjax.prepare import Preparation
+from mvjax.prepare.batches import Correction
 from mvjax.prepare.reduction import Reducer
 from mvjax.prepare.scaling import Scaler
 from mvjax.prepare.screening import Screen
@@ -33,6 +34,7 @@ _SHARED_TYPES = (
     Scaler,
     Screen,
     Units,
+    Correction,
     Structure,
     Hierarchy,
     Centres,

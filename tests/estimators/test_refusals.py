@@ -35,7 +35,7 @@ def with_cell(value):
         ([A, A[::-1], A.values], {}, "'view2' has no ids"),
         ([A, A * np.nan], {}, "'view1' has no values at all"),
         ([A, A[[]]], {}, "'view1' is empty"),
-        ([A], {}, "two or more views"),
+        ([], {}, "at least one table"),
         ([A[:1], A[:1]], {}, "at least 2 samples"),
         ([A.values[[0, 1, 0, 1]]] * 2, {"n_clusters": 3}, "3 clusters of 2 distinct"),
         ([A, A], {"n_clusters": 2.5}, "n_clusters must be"),

@@ -36,11 +36,11 @@ def test_vmccds_codes_alone_learn_the_classes():
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_lgmgc_learns_to_ignore_features_that_the_edges_do_not_follow(seed):
-    truth, distraction = classes(600, 3), classes(600, 4, seed=1)
+    truth, distraction = classes(2000, 3), classes(2000, 4, seed=1)
     features = np.hstack([blobs(truth, 16, 2.0), blobs(distraction, 48, 0.5, seed=1)])
     graphs = layers(truth, 1, degree=4, inside=0.9)
     trained, frozen = (
-        nmi(truth, LGMGC(3, random_state=seed, **options).fit(features, graphs=graphs).labels_)
+        nmi(truth, LGMGC(3, random_state=seed, drop_noise=False, **options).fit(features, graphs=graphs).labels_)
         for options in ({}, {"learning_rate": 0})
     )
     assert trained > frozen + 0.03

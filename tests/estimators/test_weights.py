@@ -17,7 +17,7 @@ def fit(data, k=4, **options):
 
 
 def test_fixed_weights_choose_between_conflicting_views():
-    data = {"a": blobs(TRUTH), "b": blobs(OTHER, 30)}
+    data = {"a": blobs(TRUTH, 20, 0.7), "b": blobs(OTHER, 30, 0.7)}
     assert ari(TRUTH, fit(data, view_weights=[1, 0]).labels_) == 1
     assert ari(OTHER, fit(data, view_weights={"a": 0}).labels_) == 1
     model = fit(data, view_weights={"a": 1, "b": 4})
@@ -45,7 +45,7 @@ def test_age_and_sex_do_not_erase_the_divisions_of_wide_views():
 
 
 def test_a_view_that_decides_alone_is_named():
-    model = fit({"a": blobs(TRUTH), "b": blobs(OTHER, 30)}, view_weights={"a": 1, "b": 4})
+    model = fit({"a": blobs(TRUTH, 20, 0.7), "b": blobs(OTHER, 30, 0.7)}, view_weights={"a": 1, "b": 4})
     assert [caution for caution in model.cautions_ if caution.startswith("View b decides the clusters alone")]
     assert fit(views(TRUTH)).cautions_ == []
 
@@ -53,7 +53,7 @@ def test_a_view_that_decides_alone_is_named():
 @pytest.mark.parametrize("name", ["hto", "HTO", "Multiplexing Capture", "hashtags"])
 def test_sample_tags_are_left_out_unless_they_are_given_a_weight(name):
     tags = antibodies(np.random.default_rng(0), np.eye(4, dtype=bool)[OTHER], np.ones(300))
-    data = {"rna": blobs(TRUTH), name: tags}
+    data = {"rna": blobs(TRUTH, 20, 0.7), name: tags}
     model = fit(data)
     assert (ari(TRUTH, model.labels_), model.view_weights_[1]) == (1, 0)
     assert "sample tags" in model.cautions_[0]

@@ -11,7 +11,7 @@ class Training(Checked):
     """The options that `train_step` reads.
 
     Args:
-        epochs: The number of epochs. The view weights are updated after each.
+        epochs: The number of epochs. The view weights are updated after each. A tissue is not trained on.
         steps_per_epoch: With more than one, the learning rate falls along a cosine.
         learning_rate: Adam's.
         reconstruction_weight: The weight of the graphs' reconstruction, Eq. 10.
@@ -36,10 +36,11 @@ class Config(Training, Options):
     """All options of LGMGC: those of `Options`, those of `Training`, and these.
 
     Args:
-        order: k, the order of the low-pass filter.
+        order: k, the order of the low-pass filter. A tissue is filtered five times as deeply.
         encoder: "filter" for the paper's filter and one linear layer, or "gcn" for the k-layer linear GCN that it
             is compared with.
-        unit_rows: Scale each filtered row to length 1; otherwise the rows of the embedding are.
+        unit_rows: Scale each filtered row to length 1; otherwise the rows of the embedding are. In a tissue neither
+            are, since a faint row means a mixed neighbourhood.
         width: The width of the embedding.
         start: "svd" starts the encoders at the principal components of the filtered features, "random" anywhere.
         n_anchors: The rows of the block of node pairs in each step; None takes all pairs.

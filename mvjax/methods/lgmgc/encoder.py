@@ -28,6 +28,7 @@ from mvjax.prepare import Prepared
 _BLOCK_ROWS = 8192
 _NEIGHBOR_DRAWS = 16
 _MAPPED_NODES = 2000
+_TISSUE_DEPTH = 5
 # Any layer that splits in two would match a provisional count of 2, and take all the weight.
 _LEAST_AUTO_COUNT = 4
 
@@ -61,7 +62,8 @@ class GraphEncoder(NamedTuple):
                 fused[rows] += weight * map_rows(encode_block, smooth[rows], _BLOCK_ROWS)
                 total[rows] += weight
         fused /= total.clip(1e-12)
-        embedded = Embedded(fused if config.unit_rows else unit_rows(fused), (total[:, 0] > 0) & ~prepared.blank)
+        keeps_lengths = config.unit_rows or prepared.preparation.spatial
+        embedded = Embedded(fused if keeps_lengths else unit_rows(fused), (total[:, 0] > 0) & ~prepared.blank)
         structure = prepared.preparation.structure
         if structure is None or not structure.by_communities:
             return embedded
@@ -74,6 +76,9 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     """Train on a sample of the `prepared` nodes, and return the encoder with its history."""
     _check_memory(prepared, config)
     weights = prepared.layer_weights
+    if prepared.preparation.spatial:
+        # Domains are many cells wide. Training would reward any smooth patch, so the encoders stay at their start.
+        config = replace(config, order=min(_TISSUE_DEPTH * config.order, 100), unit_rows=False, epochs=0)
     if prepared.blurring:
         config = replace(config, order=0, edge_share=0.0, reconstruction_weight=0.0)
     if prepared.communities is not None:  # The embedding then serves only the map.

@@ -65,6 +65,7 @@ class Config(Training, Options):
         input_weight: The weight of the preprocessed views beside the codes, in the embedding.
         embedding_width: Principal components kept of the joined codes; None keeps the codes as they are.
         fallback: Cluster the preprocessed views alone where that keeps more neighbours together than the codes do.
+            One table alone is then not trained on.
     """
 
     input_weight: float = option(1.6)

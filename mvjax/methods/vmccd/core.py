@@ -145,6 +145,7 @@ def train(
     n_clusters: int,
     config: Training,
     monitor: Monitor = SILENT,
+    study_batch: np.ndarray | None = None,
 ) -> tuple[State, History]:
     """Algorithm 1, lines 1-4.
 
@@ -155,6 +156,7 @@ def train(
         n_clusters: The number of cluster heads.
         config: The options.
         monitor: Who watches.
+        study_batch: [samples]. Each step then draws from one of them, so that telling them apart gains nothing.
 
     Returns:
         The last state, and each loss term's mean per epoch.
@@ -168,6 +170,8 @@ def train(
     def batches(_: State) -> Iterator[Batch]:
         passes = [rng.permutation(n_samples)[:per_pass] for _ in range(0, n_rows, per_pass)]
         for rows in np.concatenate(passes)[:n_rows].reshape(-1, size):
+            if study_batch is not None:
+                rows = rng.choice(np.flatnonzero(study_batch == study_batch[rows[0]]), size)
             if config.n_neighbors and neighbors is not None:
                 rows = np.concatenate([rows, neighbors[rows, rng.integers(neighbors.shape[1], size=size)]])
             yield Batch(rows.astype(np.int32), rng.integers(_NOISE_ROWS, size=len(rows), dtype=np.int32))

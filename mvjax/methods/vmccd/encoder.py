@@ -1,5 +1,6 @@
 """VMC-CD's encoder, and how it is learned from prepared tables."""
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -51,7 +52,8 @@ class ViewEncoder(NamedTuple):
     def description(self) -> str:
         if self.uses_codes:
             return "VMC-CD" + " without training" * (not self.config.epochs)
-        return "clustering the principal components, which did better than VMC-CD's codes"
+        reason = ", which did better than VMC-CD's codes" if self.params else " of the one table"
+        return f"clustering the principal components{reason}"
 
     def embed(self, prepared: Prepared) -> Embedded:
         """Algorithm 1, lines 5 and 6, block by block."""
@@ -59,7 +61,7 @@ class ViewEncoder(NamedTuple):
         blocks = []
         for rows in np.split(np.arange(n_samples), range(_HOST_ROWS, n_samples, _HOST_ROWS)):
             stack = prepared.stack(rows)
-            needs_codes = self.uses_codes or not stack.present[:, weights > 0].all()
+            needs_codes = self.uses_codes or (self.params and not stack.present[:, weights > 0].all())
             codes = self.codes(stack, prepared.preparation) if needs_codes else stack.views[..., :0]
             blocks.append((self.join(codes, stack, weights), stack.has_any()))
         embeddings, informed = zip(*blocks, strict=True)
@@ -105,12 +107,19 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     rows, stack = rows[stack.has_any()], stack.take(stack.has_any())
     data = make_data(rng, stack.views * _gain(preparation), stack.present, widths)
 
+    factors = prepared.samples.batch.iloc[rows]
+    study_batch = None if factors.empty else factors.groupby(list(factors), observed=True).ngroup().to_numpy()
+
     judged = sample_rows(rng, len(rows), None if config.n_neighbors else _EVIDENCE_ROWS)
     rows, stack = rows[judged], stack.take(judged)
     n_neighbors = config.n_neighbors or Config.n_neighbors
     judges = nearest_in_views(*stack, _JUDGING_FACTOR * n_neighbors)
     partners = judges[:, :n_neighbors]
     evidence = Evidence(rows, stack.joined(partners), partners, judges)
+
+    if config.fallback and len(widths) == 1:  # The contrasts are between views.
+        linear = ViewEncoder(replace(config, epochs=0), {}, {}, uses_codes=False)
+        return Learned(linear.fitted(stack.views[..., :0], stack, weights), {}, evidence)
 
     def encoder_at(state: State, fallback: bool) -> ViewEncoder:
         network = ViewEncoder(config, to_host(state.params), to_host(state.batch_stats), uses_codes=True)
@@ -127,7 +136,7 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
             on_epoch(epoch, encoder_at(state, fallback=False).embed(prepared).embedding)
 
     n_heads = _HEADS_FOR_AUTO if config.n_clusters == "auto" else config.n_clusters
-    state, history = train(rng, data, partners, n_heads, config, Monitor(config.verbose, report))
+    state, history = train(rng, data, partners, n_heads, config, Monitor(config.verbose, report), study_batch)
     return Learned(encoder_at(state, config.fallback), history, evidence)
 
 
@@ -142,7 +151,7 @@ def _gain(preparation: Preparation) -> np.ndarray:
 def _fit_imputation(codes: np.ndarray, stack: Stack) -> np.ndarray:
     _, n_views, width = stack.views.shape
     imputation = np.zeros((n_views, codes.shape[2], width), np.float32)
-    for view in np.flatnonzero(stack.present.any(0)):
+    for view in np.flatnonzero(stack.present.any(0)) if codes.size else ():
         having = stack.present[:, view]
         imputation[view] = ridge_regression(codes[having].mean(1), stack.views[having, view], _RIDGE * having.sum()).T
     return imputation

@@ -1,0 +1,35 @@
+"""Populations that are too rare to fill a neighbourhood of the training sample, found among the outliers of all."""
+
+import numpy as np
+
+from mvjax.cluster.inputs import Embedded
+from mvjax.cluster.partition import Partition
+from mvjax.cluster.populations import neighborhoods
+from mvjax.cluster.rules import Centres
+from mvjax.ops.linalg import group_means, row_blocks, unit_rows
+from mvjax.ops.neighbors import nearest_points
+
+_NEIGHBORS, _MOST_STRAYS = 7, 2000
+_FAR = 4.5
+"""Deviations. The outermost 1% of a Gaussian lies at under 4 along any line."""
+
+
+def find_strays(
+    rng: np.random.Generator, embedded: Embedded, trained: np.ndarray, main: Partition
+) -> tuple[np.ndarray, np.ndarray]:
+    """The samples in groups that lie further from their cluster than any Gaussian's tail, and the group of each.
+
+    `trained` is the embedding of the training samples, [samples, width].
+    """
+    embedding, rule = embedded.embedding, Centres(main, main.cluster_of).with_reach(trained)
+    blocks = (embedding[rows] for rows in row_blocks(*embedding.shape))
+    remoteness = embedded.informed * np.concatenate([rule.remoteness(block, main.labels(block)) for block in blocks])
+    strays = np.flatnonzero(remoteness > 1)
+    strays = strays[np.argsort(-remoteness[strays], stable=True)[:_MOST_STRAYS]]
+    if len(strays) <= _NEIGHBORS or rule.means is None:
+        return strays[:0], strays[:0]
+    groups = neighborhoods(rng, nearest_points(embedding[strays], _NEIGHBORS), resolution=1)
+    offsets = group_means(embedding[strays] - rule.means[main.labels(embedding[strays])], groups)
+    deviations = ((trained - rule.means[main.labels(trained)]) @ unit_rows(offsets).T).std(0)
+    is_far = (np.linalg.norm(offsets, axis=1) > _FAR * deviations)[groups]
+    return strays[is_far], groups[is_far]

@@ -11,7 +11,7 @@ from mvjax.cluster.inputs import Evidence
 from mvjax.cluster.kmeans import WardTree, best_kmeans, kmeans
 from mvjax.cluster.mixture import Mixture
 from mvjax.cluster.partition import Partition, nearest_centre
-from mvjax.cluster.separation import conductances, neighbor_modularity, renumbered, silhouette
+from mvjax.cluster.separation import conductances, explained_share, neighbor_modularity, renumbered, silhouette
 from mvjax.ops.graphs import modularity
 from mvjax.ops.linalg import sample_rows
 
@@ -20,7 +20,8 @@ _SCORED_ROWS = 2000
 _ALWAYS_TRIED, _GROWTH = 30, 1.12
 """Every count up to 30 is tried, and then ever larger ones up to twice the best so far."""
 _REFINED_COUNTS = 4
-_CONDUCTANCE_WEIGHT, _GRAPH_WEIGHT = 4, 1.5
+_GRAPH_WEIGHT = 1.5
+_PLATEAU, _CLEARLY_MORE = 9, 1.7
 
 
 class Search:
@@ -30,6 +31,7 @@ class Search:
         self.rng, self.embedding, self.evidence = rng, embedding, evidence
         self.mixture = Mixture(embedding, spherical=not mixture)
         self.tree = WardTree(rng, embedding)
+        self._inertias: dict[int, float] = {}
         self._scored = sample_rows(rng, len(embedding), _SCORED_ROWS)
 
     def fit(self, count: int) -> Partition:
@@ -51,7 +53,7 @@ class Search:
             partitions[best + 1] = self.fit(best + 1)
             refined[best + 1] = self.score(partitions[best + 1].labels(self.embedding))
         scores = {count: score for count, score in (scores | refined).items() if score <= refined[best]}
-        return partitions[best], _best_first(scores)
+        return self._elbow(partitions[best]), _best_first(scores)
 
     def scan(self) -> dict[int, float]:
         """The score of a quick k-means for each count, best first."""
@@ -61,15 +63,39 @@ class Search:
             is_past_the_best = count > _ALWAYS_TRIED and not self._may_improve(count, scores)
             if is_too_many or is_past_the_best or len(centres := self.tree.centres(count)) < count:
                 break
-            scores[count] = self.score(kmeans(self.rng, self.tree.points, centres).predict(self.embedding))
+            quick = kmeans(self.rng, self.tree.points, centres)
+            scores[count], self._inertias[count] = self.score(quick.predict(self.embedding)), quick.inertia_
         return _best_first(scores) or {1: 0.0}
 
     def score(self, labels: np.ndarray) -> float:
-        """The silhouette and the modularity, less the links that are cut and the clusters' mean conductance."""
+        """The silhouette and the neighbours' modularity, less the links that are cut and the clusters' conductance.
+
+        After a graph filter, cutting out a clique cuts hardly a link, so there every cluster's conductance adds up.
+        """
         labels, neighbors = renumbered(labels), self.evidence.neighbors
-        cut = (labels[neighbors] != labels[:, None]).mean()
-        links = self._modularity(labels) - cut - _CONDUCTANCE_WEIGHT * conductances(labels, neighbors).mean()
-        return float(silhouette(self._distances, labels[self._scored]) + links)
+        clarity = silhouette(self._distances, labels[self._scored])
+        cut, conductance = (labels[neighbors] != labels[:, None]).mean(), conductances(labels, neighbors)
+        if self.evidence.edges is None:
+            return float(clarity + neighbor_modularity(labels, neighbors) - 2 * cut - 2 * conductance.mean())
+        return float(
+            1.5 * clarity + neighbor_modularity(labels, neighbors) - conductance.mean() - conductance.sum() / 2
+        )
+
+    def _elbow(self, partition: Partition) -> Partition:
+        """Among plain Gaussians, further centres all gain the same little: go on while one gains clearly more.
+
+        The score undercounts them where they overlap. Any other data keeps gaining more than the BIC would charge.
+        """
+        count, n_rows = len(partition.offsets), len(self.tree.points)
+        inertias = np.array([self._inertias.get(more, np.nan) for more in range(count, count + _PLATEAU)])
+        usual_gain, half_charge = np.median(-np.diff(np.log(inertias + 1e-12))), np.log(n_rows) / n_rows / 2
+        for _ in range(_PLATEAU // 2) if usual_gain < half_charge else ():
+            finer = self.fit(len(partition.offsets) + 1)
+            before, after = (1 - explained_share(self.embedding, p.labels(self.embedding)) for p in (partition, finer))
+            if after >= before * np.exp(-_CLEARLY_MORE * usual_gain):
+                break
+            partition = finer
+        return partition
 
     def _modularity(self, labels: np.ndarray) -> float:
         """Of the nearest neighbours, and of the user's graph."""

@@ -13,10 +13,12 @@ from mvjax.ops.evidence import soft_step
 from mvjax.ops.linalg import group_means
 from mvjax.ops.louvain import louvain
 
-CLEAR = 5.5
-"""Two groups of this separation overlap in three samples of a thousand."""
+CLEAR = 6.0
+"""Two groups of this separation overlap in about one sample of a thousand."""
 _RARE_SHARE = 0.02
 _RESOLUTION = 4
+_CHOSEN_BY_CHANCE = 8
+"""Some few samples always lie apart: a group of this size needs one deviation more."""
 _LEAST_HALF = 8
 _SWAP_GAIN = 1.0
 _DUPLICATES = 0.05
@@ -61,7 +63,9 @@ def joined(points: np.ndarray, groups: np.ndarray, margins: np.ndarray) -> np.nd
     return renumbered(np.where(groups == dropped, kept, groups))
 
 
-def split_off(embedding: np.ndarray, main: np.ndarray, pieces: np.ndarray, is_filtered: bool) -> np.ndarray:
+def split_off(
+    embedding: np.ndarray, main: np.ndarray, pieces: np.ndarray, is_filtered: bool, clear: float = CLEAR
+) -> np.ndarray:
     """`main`, with a new label for each population that stands apart from the bulk of its cluster.
 
     A piece goes whole to the cluster that holds most of it, since k-means may cut straight through a rare type.
@@ -70,9 +74,10 @@ def split_off(embedding: np.ndarray, main: np.ndarray, pieces: np.ndarray, is_fi
     def demand(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
         # The score of the counts has already judged large groups, and is blind to rare ones.
         shares = np.bincount(groups) / len(main)
-        needed = CONTINUUM + (CLEAR - CONTINUUM) * soft_step(np.minimum.outer(shares, shares), _RARE_SHARE)
+        needed = CONTINUUM + (clear - CONTINUUM) * soft_step(np.minimum.outer(shares, shares), _RARE_SHARE)
+        needed += _CHOSEN_BY_CHANCE / (np.minimum.outer(shares, shares) * len(main))
         # A filter draws every clique of a graph together, so there being rare is no excuse.
-        return (CLEAR if is_filtered else needed) / soft_step(spread_ratios(points, groups), _DUPLICATES)
+        return (clear if is_filtered else needed) / soft_step(spread_ratios(points, groups), _DUPLICATES)
 
     hosts = contingency_matrix(renumbered(pieces), main).argmax(1)[renumbered(pieces)]
     groups = divide(embedding, hosts, pieces, demand)

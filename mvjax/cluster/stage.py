@@ -23,6 +23,8 @@ from mvjax.options import Options
 _REFINING_ROWS = 100_000
 _SETTLING_STEPS = 2
 """With more steps of EM, a small population beside a continuum would grow into it."""
+_CLEAR_FOR_A_SWAP = 4.5
+"""Less than for a further cluster, since a population here only competes with slices."""
 _COMMUNITY_LEVEL_RATIO = 4
 
 
@@ -115,10 +117,10 @@ def _with_populations(
     if len(np.unique(labels)) < count:
         return main
     if options.n_clusters == "auto":
-        groups = split_off(points, halve(rng, points, without_copies(points, labels)), pieces, is_filtered)
+        groups = split_off(points, without_copies(points, halve(rng, points, labels)), pieces, is_filtered)
         cluster_of = np.arange(groups.max() + 1)
     else:
-        groups = split_off(points, labels, pieces, is_filtered)
+        groups = split_off(points, labels, pieces, is_filtered, _CLEAR_FOR_A_SWAP)
         # Among more populations than clusters, any choice of a few would be arbitrary.
         if groups.max() >= 2 * count:
             return main

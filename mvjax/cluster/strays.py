@@ -1,6 +1,7 @@
 """Populations that are too rare to fill a neighbourhood of the training sample, found among the outliers of all."""
 
 import numpy as np
+from sklearn.utils.extmath import row_norms
 
 from mvjax.cluster.inputs import Embedded
 from mvjax.cluster.partition import Partition
@@ -30,6 +31,7 @@ def find_strays(
         return strays[:0], strays[:0]
     groups = neighborhoods(rng, nearest_points(embedding[strays], _NEIGHBORS), resolution=1)
     offsets = group_means(embedding[strays] - rule.means[main.labels(embedding[strays])], groups)
-    deviations = ((trained - rule.means[main.labels(trained)]) @ unit_rows(offsets).T).std(0)
-    is_far = (np.linalg.norm(offsets, axis=1) > _FAR * deviations)[groups]
+    residuals = trained - rule.means[main.labels(trained)]
+    excess = row_norms(offsets, squared=True) - row_norms(residuals, squared=True).mean() / np.bincount(groups)
+    is_far = (excess > _FAR**2 * (residuals @ unit_rows(offsets).T).var(0))[groups]
     return strays[is_far], groups[is_far]

@@ -109,7 +109,7 @@ def _first_shifts(
 
 
 def _shift(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Where the `points` lie from their nearest `centres`, by the best matches: a group without a match lies further."""
+    """Where the `points` lie from their nearest `centres`, by the best matches: an unmatched group lies further."""
     shift = np.zeros_like(points[0])
     for _ in range(_SHIFT_ROUNDS):
         nearest = renumbered(labels := (2 * (points - shift) @ centres.T - row_norms(centres, squared=True)).argmax(1))

@@ -107,7 +107,7 @@ def _weigh_layers(
     preparation.layer_weights.update(zip(preparation.layer_weights, (weights / weights.sum()).tolist(), strict=True))
 
     has_features = bool(features.any())
-    # The communities of a tissue's graph are arbitrary patches, and those of a graph that follows the batches are batches.
+    # A tissue's communities are arbitrary patches, and those of a graph that follows the batches are batches.
     if has_features and (
         preparation.spatial or any(_follows(edges, prepared.samples.batch) for edges in prepared.layers)
     ):

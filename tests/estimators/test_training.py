@@ -43,4 +43,4 @@ def test_lgmgc_learns_to_ignore_features_that_the_edges_do_not_follow(seed):
         nmi(truth, LGMGC(3, random_state=seed, drop_noise=False, **options).fit(features, graphs=graphs).labels_)
         for options in ({}, {"learning_rate": 0})
     )
-    assert trained > frozen + 0.03
+    assert trained > frozen + 0.5

@@ -48,7 +48,8 @@ class Config(Training, Options):
         positives: "fixed" takes the neighbours once from the starting embedding, "current" anew in each step.
         edge_share: The share of fixed positives that are drawn from the graphs' edges instead.
         weight_power: The power of Eq. 5.
-        weight_momentum: The share of the old view weights that each update keeps.
+        weight_momentum: The share of the old view weights that each update keeps, in up to 10 epochs; in more, over
+            each tenth of them.
     """
 
     n_components: int = option(128, 1)

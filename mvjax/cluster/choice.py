@@ -1,15 +1,20 @@
 """Choosing between two embeddings of the same samples, without labels."""
 
 import numpy as np
+import scipy.sparse as sp
+from sklearn.cluster import KMeans
 from sklearn.metrics import euclidean_distances
 
 from mvjax.cluster.count import Search
 from mvjax.cluster.inputs import Evidence
 from mvjax.cluster.kmeans import WardTree, kmeans
 from mvjax.cluster.separation import kept_together, silhouette
+from mvjax.ops.graphs import row_of_entries
 from mvjax.options import Options
 
 _COUNT_FOR_AUTO = 8
+_SOME_COUNTS = (2, 3, 4, 6, 8, 12, 16, 24, 32)
+_COHERENT_SHARE = 0.7
 _FAR_HIGHER = 1.5
 _NO_STRUCTURE = 0.25
 """Up to this silhouette, Kaufman and Rousseeuw (1990) see no substantial structure."""
@@ -32,11 +37,21 @@ def keeps_more_neighbors(
 
 def separates_better(rng: np.random.Generator, first: np.ndarray, second: np.ndarray, options: Options) -> bool:
     """Whether the `first` embedding has clusters with a far higher silhouette than any of the `second`."""
+    return _clearest(rng, first, options)[0] > _FAR_HIGHER * max(_clearest(rng, second, options)[0], _NO_STRUCTURE)
 
-    def best_silhouette(embedding: np.ndarray) -> float:
-        tree = WardTree(rng, embedding)
-        distances = euclidean_distances(tree.points)
-        counts = (2, 3, 4, 6, 8, 12, 16, 24, 32) if options.n_clusters == "auto" else (options.n_clusters,)
-        return max(silhouette(distances, kmeans(rng, tree.points, tree.centres(count)).labels_) for count in counts)
 
-    return best_silhouette(first) > _FAR_HIGHER * max(best_silhouette(second), _NO_STRUCTURE)
+def are_domains(rng: np.random.Generator, features: np.ndarray, edges: sp.csr_array, options: Options) -> bool:
+    """Whether the `features` alone have clear clusters, within which most of the tissue's `edges` stay."""
+    clarity, clusters = _clearest(rng, features, options)
+    labels = clusters.predict(features)
+    kept = (labels[row_of_entries(edges)] == labels[edges.indices]).sum()
+    return bool(clarity > _FAR_HIGHER * _NO_STRUCTURE and kept > _COHERENT_SHARE * edges.nnz)
+
+
+def _clearest(rng: np.random.Generator, embedding: np.ndarray, options: Options) -> tuple[float, KMeans]:
+    """The best silhouette of k-means, at the given count or at any of a few."""
+    tree = WardTree(rng, embedding)
+    distances = euclidean_distances(tree.points)
+    counts = _SOME_COUNTS if options.n_clusters == "auto" else (options.n_clusters,)
+    fits = [kmeans(rng, tree.points, tree.centres(count)) for count in counts]
+    return max(((silhouette(distances, fit.labels_), fit) for fit in fits), key=lambda pair: pair[0])

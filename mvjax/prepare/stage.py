@@ -6,32 +6,23 @@ from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
-import pandas as pd
-import scipy.sparse as sp
 
-from mvjax.cluster.choice import separates_better
-from mvjax.cluster.communities import find_communities
 from mvjax.data import Samples
-from mvjax.ops.graphs import DENSE_SHARE, modularity
-from mvjax.ops.linalg import group_means, sample_rows
-from mvjax.ops.spectra import Centred, regularized
+from mvjax.ops.linalg import sample_rows
 from mvjax.options import Options
 from mvjax.prepare.align import check_clusterable
 from mvjax.prepare.correcting import correct_batches
-from mvjax.prepare.layer_weights import SIGNALS, layer_evidence, mean_layer, whitened
+from mvjax.prepare.layer_weights import SIGNALS
+from mvjax.prepare.network import prepare_network
 from mvjax.prepare.prepared import Preparation, Prepared
 from mvjax.prepare.reduction import fit_reducer
-from mvjax.prepare.scaling import KINDS, WIDE
+from mvjax.prepare.scaling import KINDS
 from mvjax.prepare.screening import SAMPLE_TAG, Screen, fit_screen, screened
 from mvjax.prepare.spectrum import Spectrum
-from mvjax.prepare.structure import Structure, fingerprints, structural_features, unexplained_share
 from mvjax.prepare.table_weights import narrowness_weights, table_evidence
 
-_SPARE_EIGENVECTORS, _MOST_EIGENVECTORS = 8, 160
 _JUDGED_ROWS = 10_000
 _TISSUE_THRIFT = 6
-_BATCH_MODULARITY = 0.3
-"""From which Newman and Girvan (2004) speak of clear communities."""
 
 
 def prepare(rng: np.random.Generator, samples: Samples, options: Options) -> Prepared:
@@ -72,7 +63,7 @@ def prepare(rng: np.random.Generator, samples: Samples, options: Options) -> Pre
     if reducers:
         _weigh_tables(rng, prepared, spectra, fixed_tables, options)
     if samples.layers:
-        _weigh_layers(rng, prepared, spectra, fixed_layers, options)
+        prepare_network(rng, prepared, spectra, fixed_layers, options)
     return prepared
 
 
@@ -90,82 +81,6 @@ def _weigh_tables(
     chosen = dict(zip(table_weights, (weights / (weights.max() or 1)).tolist(), strict=True)) | dict(fixed)
     largest = max(chosen.values()) or 1
     table_weights.update({name: weight / largest for name, weight in chosen.items()})
-
-
-def _weigh_layers(
-    rng: np.random.Generator, prepared: Prepared, spectra: list[Spectrum], fixed: Mapping[str, float], options: Options
-) -> None:
-    preparation, features = prepared.preparation, prepared.features
-    layers, signals = [Centred(regularized(edges)) for edges in prepared.layers], whitened(rng, features)
-    evidence = layer_evidence(rng, layers, signals)
-    prepared.noise_layers = list(compress(preparation.layer_weights, evidence == 0))
-    weights = evidence if options.drop_noise and evidence.any() else np.ones(len(layers))
-    weights = np.array(
-        [fixed.get(name, weight) for name, weight in zip(preparation.layer_weights, weights, strict=True)]
-    )
-    weights = weights if weights.any() else np.array([float(name not in fixed) for name in preparation.layer_weights])
-    preparation.layer_weights.update(zip(preparation.layer_weights, (weights / weights.sum()).tolist(), strict=True))
-
-    has_features = bool(features.any())
-    # A tissue's communities are arbitrary patches, and those of a graph that follows the batches are batches.
-    if has_features and (
-        preparation.spatial or any(_follows(edges, prepared.samples.batch) for edges in prepared.layers)
-    ):
-        return
-    prepared.blurring = options.drop_noise and has_features and not evidence.any()
-    if not has_features or (options.drop_noise and not prepared.blurring):
-        _add_structure(
-            rng, prepared, mean_layer(layers, weights), signals if has_features else signals[:, :0], spectra, options
-        )
-
-
-def _add_structure(
-    rng: np.random.Generator,
-    prepared: Prepared,
-    graph: Centred,
-    signals: np.ndarray,
-    spectra: list[Spectrum],
-    options: Options,
-) -> None:
-    """Let the graph speak for itself, as far as the features do not."""
-    preparation, features, count = prepared.preparation, prepared.features, options.n_clusters
-    reducers = preparation.reducers.values()
-    is_assay = any(len(reducer.scaler.scale) >= WIDE and not reducer.indicators for reducer in reducers)
-    share, is_crowded = unexplained_share(graph, signals, is_assay)
-    if share < 0.5:  # The edges follow the features, which are therefore no noise.
-        prepared.noise_tables = []
-    is_sparse = graph.matrix.nnz < DENSE_SHARE * len(features) ** 2
-    if is_crowded and is_sparse and options.drop_noise and (count == "auto" or count > SIGNALS):
-        communities = find_communities(rng, prepared.graph)
-        prepared.communities = communities if communities is not None and communities.max() >= SIGNALS else None
-    by_communities = prepared.communities is not None
-    if not share and not by_communities:
-        return
-
-    rank = (
-        SIGNALS
-        if count == "auto" or by_communities
-        else min(max(SIGNALS, count + _SPARE_EIGENVECTORS), _MOST_EIGENVECTORS)
-    )
-    structure = structural_features(graph, rank) * np.float32(share**0.5) if share else features[:, :0]
-    for _, column in prepared.samples.batch.items():
-        codes = column.cat.codes.to_numpy()
-        structure = (structure - group_means(structure, codes)[codes]) * structure.any(1, keepdims=True)
-    clear = np.flatnonzero([value > spectrum.edge for spectrum in spectra for value in spectrum.variances])[:SIGNALS]
-    may_blur = is_assay and len(clear) and options.view_weights is None and not by_communities
-    if may_blur and separates_better(rng, features[:, clear], structure, options):
-        prepared.blurring = True
-        return
-    nodes = fingerprints(prepared.samples.ids) if prepared.samples.has_ids else None
-    table_weights = {name: weight * (1 - share) ** 0.5 for name, weight in preparation.table_weights.items()}
-    prepared.preparation = preparation._replace(
-        table_weights=table_weights, structure=Structure(structure, nodes, by_communities)
-    )
-    prepared.features = np.hstack([features * np.float32(1 - share) ** 0.5, structure])
-
-
-def _follows(edges: sp.csr_array, batch: pd.DataFrame) -> bool:
-    return any(modularity(edges, column.cat.codes.to_numpy()) > _BATCH_MODULARITY for _, column in batch.items())
 
 
 def _chosen_kinds(chosen: str | Mapping[str, str] | None, samples: Samples) -> Mapping[str, str | None]:

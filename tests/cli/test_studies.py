@@ -50,7 +50,6 @@ def places(samples):
     return places
 
 
-@pytest.mark.xfail(reason="A tissue's filter reaches further than these bands are wide, and blurs them.")
 def test_narrow_domains_with_clear_features_are_kept(mvjax, places):
     mvjax.succeeds(f"{CLUSTER} --coordinates xy.csv")
     assert mvjax.summary()["scores"]["acc"] == 1

@@ -15,11 +15,12 @@ import scipy.sparse as sp
 from measure import print_header, print_row, run_python, run_script
 from reading import write_csv
 from sklearn.metrics.cluster import contingency_matrix
+from trial import apply
 
 import mvjax
 from mvjax.datasets import Dataset, planted_counts, planted_graph, planted_views
 
-METHODS = ("mvjax", "auto", "command", "classical")
+METHODS = ("mvjax", "auto", "batches", "command", "classical")
 WITH_RARE = [0.0995] * 10 + [0.005]
 CASES: dict[str, Callable[[int], Dataset]] = {
     "graph": lambda n: planted_graph(n, 10),
@@ -44,10 +45,21 @@ def cluster(case: str, n_samples: int, method: str) -> dict[str, float]:
         baseline = "kmeans" if data.views else "spectral" if data.features is None else "filtered_svd"
         labels = methods(data, 0)[baseline]()
     else:
+        batch = add_batches(data) if method == "batches" else None
         start, count = time.perf_counter(), "auto" if method == "auto" else data.n_clusters
         model = (mvjax.LGMGC if data.graphs else mvjax.VMCCD)(count, random_state=0)
-        labels = model.fit_predict(data.features, graphs=data.graphs) if data.graphs else model.fit_predict(data.views)
+        labels = apply(model.fit_predict, data, batch=batch)
     return {"seconds": time.perf_counter() - start} | quality(data.labels, labels)
+
+
+def add_batches(data: Dataset) -> np.ndarray:
+    """Shift the dense tables of `data`, in place, by 100 batches that differ as much as its clusters do."""
+    rng = np.random.default_rng(1)
+    batch = rng.integers(100, size=len(data.labels))
+    for values in (*data.views.values(), data.features):
+        if isinstance(values, np.ndarray):
+            values += rng.standard_normal((100, values.shape[1]), np.float32)[batch]
+    return batch
 
 
 def cluster_files(case: str, n_samples: int) -> dict[str, float]:

@@ -47,7 +47,7 @@ def parse_option(setting: str) -> tuple[str, object]:
 
 def apply(method: Any, data: Dataset, **keywords: Any) -> Any:
     """Call `fit` or `predict` of either estimator."""
-    keywords["batch"] = getattr(data, "batch", None)
+    keywords.setdefault("batch", getattr(data, "batch", None))
     return method(data.features, graphs=data.graphs, **keywords) if data.graphs else method(data.views, **keywords)
 
 

@@ -76,7 +76,7 @@ class Search:
         clarity = silhouette(self._distances, labels[self._scored])
         cut, conductance = (labels[neighbors] != labels[:, None]).mean(), conductances(labels, neighbors)
         if self.evidence.edges is None:
-            return float(clarity + neighbor_modularity(labels, neighbors) - 2 * cut - 2 * conductance.mean())
+            return float(clarity + neighbor_modularity(labels, neighbors) - cut - 4 * conductance.mean())
         return float(
             1.5 * clarity + neighbor_modularity(labels, neighbors) - conductance.mean() - conductance.sum() / 2
         )

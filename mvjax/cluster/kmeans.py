@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from mvjax.ops.linalg import draw_seed, few_threads, group_means, sample_rows
 
 _TREE_ROWS = 2000
-_WORK_FOR_STARTS, _MOST_STARTS = 300_000, 120
+_CENTRES_TO_TRY, _MOST_STARTS = 80, 12
 
 
 class WardTree:
@@ -37,11 +37,8 @@ def kmeans(rng: np.random.Generator, x: np.ndarray, start: int | np.ndarray, n_s
 
 
 def best_kmeans(rng: np.random.Generator, x: np.ndarray, count: int, tree: WardTree) -> np.ndarray:
-    """The tightest centres that k-means reaches from Ward's cut and from random starts.
-
-    Small data has many near ties, and gets so many starts that the seed hardly matters.
-    """
-    fits = [kmeans(rng, x, count, n_starts=int(np.clip(_WORK_FOR_STARTS // (len(x) * count), 1, _MOST_STARTS)))]
+    """The tightest centres that k-means reaches from Ward's cut and from random starts."""
+    fits = [kmeans(rng, x, count, n_starts=int(np.clip(_CENTRES_TO_TRY // count, 1, _MOST_STARTS)))]
     if len(centres := tree.centres(count)) == count:
         fits.append(kmeans(rng, x, centres))
     return min(fits, key=lambda fit: fit.inertia_).cluster_centers_

@@ -17,6 +17,7 @@ from mvjax.cluster.rules import Centres, Communities
 from mvjax.cluster.separation import CONTINUUM, HALVES_OF_ONE
 from mvjax.cluster.stability import stability_in_embedding, stability_in_graph
 from mvjax.cluster.strays import find_strays
+from mvjax.cluster.structure_test import has_groups
 from mvjax.ops.linalg import sample_rows
 from mvjax.options import Options
 
@@ -25,6 +26,8 @@ _SETTLING_STEPS = 2
 """With more steps of EM, a small population beside a continuum would grow into it."""
 _CLEAR_FOR_A_SWAP = 4.5
 """Less than for a further cluster, since a population here only competes with slices."""
+_CLIQUES, _BEYOND_DOUBT = 32, 9
+"""A filter alone leaves a random graph slightly lumpy."""
 _COMMUNITY_LEVEL_RATIO = 4
 
 
@@ -125,6 +128,10 @@ def _with_populations(
         if groups.max() >= 2 * count:
             return main
         cluster_of = reduce_to(points, groups, count)
+        # Nor may one clique of many displace a cluster: what is joined for it must be without groups.
+        is_joined = np.bincount(cluster_of[:count], minlength=count)[cluster_of[groups]] > 1
+        if is_filtered and is_joined.any() and has_groups(points[is_joined], _CLIQUES, _BEYOND_DOUBT):
+            return main
     if np.array_equal(groups, labels) or len(set(cluster_of[:count])) == options.n_clusters:
         return main
     mixture = Mixture(points, spherical=not options.mixture)

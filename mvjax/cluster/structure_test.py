@@ -6,14 +6,14 @@ from mvjax.cluster.kmeans import kmeans
 from mvjax.ops.evidence import CHANCE_Z
 from mvjax.ops.linalg import principal_axes, sample_rows
 
-_ROWS, _DRAWS = 2000, 12
+_ROWS, _DRAWS = 2000, (3, 12)
 _COUNTS, _MOST_CLUSTERS, _SAMPLES_PER_CLUSTER = (2, 3, 4, 6), 32, 5
 _LEAST_DEVIATION = 0.015
 """No null has exactly the data's shape, so more samples must not make every small gain count."""
 _CURVE_SHARE = 0.85
 
 
-def has_groups(points: np.ndarray, count: int) -> bool:
+def has_groups(points: np.ndarray, count: int, least_z: float = CHANCE_Z) -> bool:
     """Whether k-means fits `points`, [samples, width], better than it fits a continuum of the same shape.
 
     This is the gap statistic (Tibshirani, Walther and Hastie 2001), at `count` and at a few small counts. It has its
@@ -27,7 +27,7 @@ def has_groups(points: np.ndarray, count: int) -> bool:
     allowed = [
         count for count in sorted(counts, reverse=True) if 2 <= count <= max(2, len(points) // _SAMPLES_PER_CLUSTER)
     ]
-    return bool(components.var() > 1e-12) and any(_gap_z(rng, components, count) > CHANCE_Z for count in allowed)
+    return bool(components.var() > 1e-12) and any(_gap_z(rng, components, count) > least_z for count in allowed)
 
 
 def _gap_z(rng: np.random.Generator, components: np.ndarray, count: int) -> float:
@@ -48,12 +48,15 @@ def _gap_z(rng: np.random.Generator, components: np.ndarray, count: int) -> floa
     def tightness(x: np.ndarray) -> float:
         return -np.log(kmeans(rng, x.astype(np.float32), count, n_starts=3).inertia_ / x.var(0).sum() + 1e-9)
 
-    null = np.array([tightness(continuum()) for _ in range(_DRAWS)])
     # The more a gradient bends, the less its density follows from its first component.
-    deviation = np.hypot(
-        null.std(ddof=1), _LEAST_DEVIATION + min(along.var(0).sum() / points.var(0).sum(), 1 - _CURVE_SHARE)
-    )
-    return float((tightness(points) - null.mean()) / deviation)
+    least_deviation = _LEAST_DEVIATION + min(along.var(0).sum() / points.var(0).sum(), 1 - _CURVE_SHARE)
+    real, null = tightness(points), list[float]()
+    for n_draws in _DRAWS:  # A few draws settle all but the close cases.
+        null += [tightness(continuum()) for _ in range(n_draws - len(null))]
+        z = (real - np.mean(null)) / np.hypot(np.std(null, ddof=1), least_deviation)
+        if not 0 < z < 3 * CHANCE_Z:
+            break
+    return float(z)
 
 
 def _curve(points: np.ndarray) -> np.ndarray:

@@ -89,7 +89,7 @@ def test_bad_files_are_refused_by_name(saved, damage, message):
 
 
 @pytest.mark.parametrize("name", ["vmccd", "lgmgc", "lgmgc-no-features", "lgmgc-named-nodes"])
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_files_of_every_version_open(version, name):
     """Each was written by the code of its version, and must never be replaced."""
     given = np.load(RELEASED / "v1-inputs.npz")
@@ -104,3 +104,16 @@ def test_files_of_every_version_open(version, name):
     expected = {**given, **np.load(RELEASED / f"v{version}-results.npz")}
     np.testing.assert_array_equal(found.labels, expected[f"{name}-labels"])
     np.testing.assert_allclose(found.embedding, expected[f"{name}-embedding"], atol=1e-4)
+
+
+def test_version_3_files_with_batches_levels_and_communities_open():
+    given, expected = np.load(RELEASED / "v3-inputs.npz"), np.load(RELEASED / "v3-results.npz")
+    found = {
+        "batches": mvjax.load(RELEASED / "v3-batches.safetensors").predict_levels(
+            [given["table"]], batch=given["batch"]
+        ),
+        "communities": mvjax.load(RELEASED / "v3-communities.safetensors").predict_levels(graphs=[given["graph"]]),
+    }
+    for name, levels in found.items():
+        assert len(levels) > 1
+        np.testing.assert_array_equal(list(levels.values()), expected[f"{name}-levels"])

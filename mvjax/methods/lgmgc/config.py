@@ -12,7 +12,8 @@ class Training(Checked):
 
     Args:
         epochs: The number of epochs. The view weights are updated after each. A tissue is not trained on.
-        steps_per_epoch: With more than one, the learning rate falls along a cosine.
+        steps_per_epoch: With more than one, the learning rate falls along a cosine, and beyond 10 epochs starts
+            lower by the root of their number.
         learning_rate: Adam's.
         reconstruction_weight: The weight of the graphs' reconstruction, Eq. 10.
         alpha: The weight of the neighbourhood contrast, Eq. 11.
@@ -48,8 +49,7 @@ class Config(Training, Options):
         positives: "fixed" takes the neighbours once from the starting embedding, "current" anew in each step.
         edge_share: The share of fixed positives that are drawn from the graphs' edges instead.
         weight_power: The power of Eq. 5.
-        weight_momentum: The share of the old view weights that each update keeps, in up to 10 epochs; in more, over
-            each tenth of them.
+        weight_momentum: The share of the old view weights that each update keeps.
     """
 
     n_components: int = option(128, 1)

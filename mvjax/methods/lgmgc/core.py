@@ -129,4 +129,8 @@ def train_step(state: State, filtered: Array, batch: Batch, config: Training) ->
 
 
 def _optimizer(config: Training) -> Adam:
-    return Adam(config.learning_rate, config.steps_per_epoch * config.epochs if config.steps_per_epoch > 1 else None)
+    if config.steps_per_epoch == 1:
+        return Adam(config.learning_rate, None)
+    # Longer training takes smaller steps, so that it refines the encoders rather than fitting single edges.
+    slowing = max(config.epochs / Training.epochs, 1) ** 0.5
+    return Adam(config.learning_rate / slowing, config.steps_per_epoch * config.epochs)

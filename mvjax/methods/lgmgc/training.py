@@ -61,9 +61,6 @@ def train(
     pool_size = max(_POOL_FACTOR * n_columns, n_anchors)
     whole = _dense_targets(around.layers, around.nodes) if n_nodes <= pool_size else None
 
-    # Longer training averages the weights over more epochs, so that k-means' chance does not have the last word.
-    momentum = config.weight_momentum ** (Config.epochs / max(config.epochs, Config.epochs))
-
     def batches(state: State) -> Iterator[Batch]:
         weights, pool = to_host(state.weights), sample_rows(rng, n_nodes, pool_size).astype(np.int32)
         adjacency = _dense_targets(around.layers, around.nodes[pool]) if whole is None else whole
@@ -82,7 +79,7 @@ def train(
             return state
         old, local = to_host((state.weights, state.local))
         new = weigh_views(rng, local, weights, n_clusters, config.weight_power)
-        return state._replace(weights=replicate(momentum * old + (1 - momentum) * new))
+        return state._replace(weights=replicate(config.weight_momentum * old + (1 - config.weight_momentum) * new))
 
     state = init(params, weights, n_columns, config)
     return run_epochs(train_step, Training.taken_from(config), state, filtered, batches, update_weights, monitor)

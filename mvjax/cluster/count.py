@@ -42,7 +42,7 @@ class Search:
         refined = self.mixture.refined(plain)
         if self.evidence.edges is None:
             return refined
-        return max(plain, refined, key=lambda partition: self._modularity(partition.labels(self.embedding)))
+        return max(refined, plain, key=lambda partition: self._modularity(partition.labels(self.embedding)))
 
     def fit_best_count(self) -> tuple[Partition, dict[int, float]]:
         """The best partition, and the score of each count, best first. The most promising are fitted in full."""

@@ -68,7 +68,8 @@ def split_off(
 ) -> np.ndarray:
     """`main`, with a new label for each population that stands apart from the bulk of its cluster.
 
-    A piece goes whole to the cluster that holds most of it, since k-means may cut straight through a rare type.
+    A piece goes whole to the cluster that holds most of it, since k-means may cut straight through a rare type. Pieces
+    with negative numbers are already known to lie far from their host.
     """
 
     def demand(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -80,9 +81,11 @@ def split_off(
         return (clear if is_filtered else needed) / soft_step(spread_ratios(points, groups), _DUPLICATES)
 
     hosts = contingency_matrix(renumbered(pieces), main).argmax(1)[renumbered(pieces)]
-    groups = divide(embedding, hosts, pieces, demand)
-    table = contingency_matrix(hosts, groups)
-    is_bulk = np.isin(groups, table.argmax(1))
+    within = pieces >= 0
+    groups = pieces.copy()
+    groups[within] = divide(embedding[within], hosts[within], pieces[within], demand)
+    is_bulk = np.isin(groups, contingency_matrix(hosts[within], groups[within]).argmax(1))
+    groups = renumbered(groups)
     labels = renumbered(np.where(is_bulk, main, main.max() + 1 + groups))
 
     # What stands apart from its host may be a stray part of another cluster.

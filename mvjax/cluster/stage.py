@@ -90,7 +90,7 @@ def _in_embedding(embedded: Embedded, evidence: Evidence, options: Options) -> t
     if options.merge:
         strays, stray_pieces = find_strays(rng, embedded, points, main)
         pool = np.vstack([points, embedded.embedding[strays]])
-        pool_pieces = np.append(pieces, pieces.max() + 1 + stray_pieces)
+        pool_pieces = np.append(pieces, -1 - stray_pieces)
         main = _with_populations(rng, pool, pool_pieces, main, evidence.edges is not None, options)
     if options.mixture and evidence.edges is None and embedded.informed.sum() > len(points):
         more = np.flatnonzero(embedded.informed)[sample_rows(rng, embedded.informed.sum(), _REFINING_ROWS)]
@@ -125,7 +125,7 @@ def _with_populations(
     else:
         groups = split_off(points, labels, pieces, is_filtered, _CLEAR_FOR_A_SWAP)
         # Among more populations than clusters, any choice of a few would be arbitrary.
-        if groups.max() >= 2 * count:
+        if not count <= groups.max() < 2 * count:
             return main
         cluster_of = reduce_to(points, groups, count)
         # Nor may one clique of many displace a cluster: what is joined for it must be without groups.

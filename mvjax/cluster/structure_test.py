@@ -11,9 +11,11 @@ _COUNTS, _MOST_CLUSTERS, _SAMPLES_PER_CLUSTER = (2, 3, 4, 6), 32, 5
 _LEAST_DEVIATION = 0.015
 """No null has exactly the data's shape, so more samples must not make every small gain count."""
 _CURVE_SHARE = 0.85
+_LEAST_Z = 2.5
+"""One-sided, and about 3% over all counts."""
 
 
-def has_groups(points: np.ndarray, count: int, least_z: float = CHANCE_Z) -> bool:
+def has_groups(points: np.ndarray, count: int, least_z: float = _LEAST_Z) -> bool:
     """Whether k-means fits `points`, [samples, width], better than it fits a continuum of the same shape.
 
     This is the gap statistic (Tibshirani, Walther and Hastie 2001), at `count` and at a few small counts. It has its

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.utils.extmath import row_norms
 
@@ -22,6 +23,7 @@ _TEMPERATURE = 0.1
 """Harmony's sigma, as a share of the variance."""
 _SAMPLE_NOISE = 5
 """How far a sample lies from its centre, squared, in units of the temperature."""
+_NEARLY_ALL, _CLEARLY_LESS = 0.9, 0.75
 _TRUSTED_ROWS, _MATCHED_SHARE = 10, 0.2
 
 
@@ -109,8 +111,18 @@ def _first_shifts(
 
 
 def _shift(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Where the `points` lie from their nearest `centres`, by the best matches: an unmatched group lies further."""
-    shift = np.zeros_like(points[0])
+    """Where the `points` lie from the `centres`: the nearest fit, unless one from their mean matches nearly all."""
+    nearest = _matched(points, centres, np.zeros_like(points[0]))
+    centred = _matched(points, centres, points.mean(0) - centres.mean(0))
+
+    def misfit(shift: np.ndarray) -> float:
+        return float(np.quantile(cdist(points - shift, centres).min(1), _NEARLY_ALL))
+
+    return centred if misfit(centred) < _CLEARLY_LESS * misfit(nearest) else nearest
+
+
+def _matched(points: np.ndarray, centres: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """`shift`, refined by the points that match their nearest centres best: an unmatched group lies further."""
     for _ in range(_SHIFT_ROUNDS):
         nearest = renumbered(labels := (2 * (points - shift) @ centres.T - row_norms(centres, squared=True)).argmax(1))
         residuals, sizes = points - shift - centres[labels], np.bincount(nearest)

@@ -57,7 +57,7 @@ def match(
     for name, view in samples.views.items():
         if preparation.table_weights[name] and (units := reducers[name].units):
             units.check(describe(name, view.table), view, reducers[name].scaler.kind)
-    if preparation.structure:
+    if preparation.structure and preparation.structure.beyond_noise:
         preparation.structure.check_related(samples, [name for name in layer_names if preparation.layer_weights[name]])
     prepared = Prepared(samples, preparation, cautions + notes)
     if preparation.correction:

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from mvjax.cluster.choice import are_domains, separates_better
 from mvjax.cluster.communities import find_communities
+from mvjax.ops.evidence import CHANCE_Z
 from mvjax.ops.graphs import DENSE_SHARE, modularity
 from mvjax.ops.linalg import group_means
 from mvjax.ops.spectra import Centred, regularized
@@ -91,10 +92,11 @@ def _add_structure(
     if may_blur and separates_better(rng, features[:, clear], structure, options):
         prepared.blurring = True
         return
+    beyond_noise = bool(share and graph.z(graph.extremes[1]) > CHANCE_Z)
     nodes = fingerprints(prepared.samples.ids) if prepared.samples.has_ids else None
     table_weights = {name: weight * (1 - share) ** 0.5 for name, weight in preparation.table_weights.items()}
     prepared.preparation = preparation._replace(
-        table_weights=table_weights, structure=Structure(structure, nodes, by_communities)
+        table_weights=table_weights, structure=Structure(structure, nodes, by_communities, beyond_noise)
     )
     prepared.features = np.hstack([features * np.float32(1 - share) ** 0.5, structure])
 

@@ -18,6 +18,8 @@ SAMPLE_TAG = re.compile(
 )
 _RECORD = re.compile(r"(?i)(.*[ _.-])?(id|mrn|accession|barcode|record|serial|row|index)([ _.-]?(no|nr|number))?")
 _DATE = re.compile(r"(?i)(.*[ _.-])?(date|datetime|timestamp)([ _.-].*)?|.*=\d{4}-\d\d-\d\d.*")
+_DATE_RANGE = (19000101, 21001231)
+_SERIAL_SLACK = 1.1
 _MISSING_CODES = (-9999, -999, -99, 999, 9999, 99999)
 _VALUES_SEEN, _LEAST_ROWS_SEEN = 1 << 20, 200
 _FEW_VALUES = 10
@@ -83,23 +85,28 @@ def _nuisance_columns(table: Table, seen: Matrix, n_rows: int) -> dict[str, list
     names = pd.Series(range(seen.shape[1]) if table.columns is None else table.columns).astype(str)
     is_date, is_record = (np.array(names.str.fullmatch(pattern)) for pattern in (_DATE, _RECORD))
     is_tag = np.array(names.str.fullmatch(SAMPLE_TAG))
-    largest = np.fmax.reduce(seen) if isinstance(seen, np.ndarray) else seen.max(0).toarray()
-    for column in np.flatnonzero(is_record | (largest >= n_rows - 1) & (np.nan_to_num(largest) % 1 == 0)):
+    least, greatest = _column_ranges(seen)
+    may_be_date = (least >= _DATE_RANGE[0]) & (greatest <= _DATE_RANGE[1])
+    may_be_serial = (seen.shape[0] - 1 <= greatest - least) & (greatest - least < _SERIAL_SLACK * n_rows)
+    for column in np.flatnonzero(is_record | may_be_date | may_be_serial):
         values = pd.Series(dense(seen[:, [column]]).ravel()).dropna()
         is_whole = len(values) > _FEW_VALUES and not (values % 1).any()
-        is_date[column] |= is_whole and _are_dates(values)
-        is_serial = np.ptp(values) < 1.1 * n_rows if is_whole else False
-        is_record[column] = is_whole and values.is_unique and (is_record[column] or is_serial)
+        is_date[column] |= is_whole and may_be_date[column] and _are_dates(values)
+        is_record[column] = is_whole and values.is_unique and (is_record[column] or may_be_serial[column])
     if (is_date | is_record | is_tag).all():  # The whole view is then the user's choice, or is weighed as tags.
         return {}
     found = {"dates": is_date, "record numbers": is_record, "sample tags": is_tag}
     return {why: np.flatnonzero(flags).tolist() for why, flags in found.items()}
 
 
+def _column_ranges(seen: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(seen, np.ndarray):
+        return np.fmin.reduce(seen).astype(float), np.fmax.reduce(seen).astype(float)
+    return seen.min(0).toarray().astype(float), seen.max(0).toarray().astype(float)
+
+
 def _are_dates(values: pd.Series) -> bool:
     """Whether they are written as 20240310."""
-    if not 19000101 <= values.median() <= 21001231:
-        return False
     return nearly_all(
         pd.to_datetime(values.astype(int).astype(str), format="%Y%m%d", errors="coerce").notna().to_numpy()
     )
@@ -112,8 +119,10 @@ def _listed(table: Table, columns: list[int]) -> str:
 
 
 def _missing_codes(seen: Matrix) -> list[float]:
-    """The usual codes, where they lie further from all other values than those span."""
-    stored = seen.ravel() if isinstance(seen, np.ndarray) else seen.data
+    """The usual codes, where they lie further from all other values than those span. Sparse counts have none."""
+    if not isinstance(seen, np.ndarray):
+        return []
+    stored = seen.ravel()
     is_code = np.isin(stored, _MISSING_CODES)
     others = stored[~is_code & (stored == stored)].astype(float)
     if not is_code.any() or len(np.unique(others[:_VALUES_SEEN])) < 3:

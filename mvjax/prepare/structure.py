@@ -27,6 +27,8 @@ class Structure(NamedTuple):
     """The `fingerprints` of their ids; None if they had none."""
     by_communities: bool = False
     """Whether the clusters are communities of these nodes."""
+    beyond_noise: bool = False
+    """Whether the fitted graph had communities, by which a related graph can be known."""
 
     def of(self, samples: Samples) -> np.ndarray:
         """[samples, width]. New nodes get zeros, which the filter then fills in."""

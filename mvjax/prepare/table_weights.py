@@ -51,8 +51,9 @@ def narrowness_weights(stack: Stack, evidence: np.ndarray, n_columns: Sequence[i
 
     ceilings = np.ones(len(evidence))
     for view in np.flatnonzero(evidence):
-        if others := top_variance(np.delete(leading, view, 1)):
-            ceilings[view] = min(1, _NARROW_CEILING * others / top_variance(leading[:, view]))
+        own, others = top_variance(leading[:, view]), top_variance(np.delete(leading, view, 1))
+        if own and others:
+            ceilings[view] = min(1, _NARROW_CEILING * others / own)
     wide = soft_step(n_columns, NARROW)
     return np.sqrt(wide + (1 - wide) * ceilings)
 

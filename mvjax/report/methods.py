@@ -121,7 +121,7 @@ def _partition(result: Result) -> Iterator[str]:
     config, preparation = result.model.config, result.model.preparation
     mixture = ", refined into a Gaussian mixture with one shared covariance"
     if preparation.layer_weights:
-        mixture += " if that raised the graph's modularity"
+        mixture += " unless that lowered the graph's modularity"
     yield f"The embedding was partitioned by k-means{mixture * config.mixture}."
     if config.merge:
         yield "Small populations that stood apart were allowed their own clusters."

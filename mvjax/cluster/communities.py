@@ -12,10 +12,11 @@ _CLEAR_RIVAL = 0.05
 _MOST_DOUBLINGS = 12
 
 
-def find_communities(rng: np.random.Generator, graph: sp.csr_array) -> np.ndarray | None:
+def find_communities(rng: np.random.Generator, graph: sp.csr_array, has_features: bool) -> np.ndarray | None:
     """[nodes]: the communities of the likeliest planted partition, with -1 for isolated nodes; None if they blur.
 
-    The resolution is fitted to the graph, so that small communities are not joined for being small.
+    The resolution is fitted to the graph, so that small communities are not joined for being small. A very sparse
+    graph falls into pieces by chance, so where there are features, having no rival counts as one edge to it.
     """
     labels = move_nodes(rng, graph, np.arange(graph.shape[0]), _FIRST_RESOLUTION)
     for _ in range(_ROUNDS):
@@ -24,7 +25,8 @@ def find_communities(rng: np.random.Generator, graph: sp.csr_array) -> np.ndarra
         labels = move_nodes(rng, graph, joined[labels], resolution)
     links = links_between(graph, labels)
     inside = links.diagonal()
-    rivals = (links - sp.diags_array(inside)).max(1).toarray() / inside.clip(1e-12)
+    least = np.median(graph.data) if has_features else 0
+    rivals = (links - sp.diags_array(inside)).max(1).toarray().clip(least) / inside.clip(1e-12)
     linked = np.diff(graph.indptr) > 0
     return _numbered(labels, linked) if np.median(rivals[labels[linked]]) < _CLEAR_RIVAL else None
 

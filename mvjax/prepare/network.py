@@ -72,7 +72,7 @@ def _add_structure(
         prepared.noise_tables = []
     is_sparse = graph.matrix.nnz < DENSE_SHARE * len(features) ** 2
     if is_crowded and is_sparse and options.drop_noise and (count == "auto" or count > SIGNALS):
-        communities = find_communities(rng, prepared.graph)
+        communities = find_communities(rng, prepared.graph, has_features=bool(signals.size))
         prepared.communities = communities if communities is not None and communities.max() >= SIGNALS else None
     by_communities = prepared.communities is not None
     if not share and not by_communities:

@@ -119,6 +119,13 @@ def test_many_communities_are_found_beside_features_too():
     assert ari(truth, model.labels_) > 0.99
 
 
+def test_the_pieces_of_a_very_sparse_graph_are_not_taken_for_communities():
+    pieces = np.arange(1600) // 4
+    truth = pieces % 4
+    cliques = sp.csr_array(np.float32(pieces[:, None] == pieces))
+    assert ari(truth, LGMGC(random_state=0).fit_predict(blobs(truth, 64, 2), graphs=[cliques])) > 0.95
+
+
 def test_the_seed_and_the_row_order_hardly_matter_in_a_small_cohort():
     truth = classes(100, 4)
     data, found = [blobs(truth, width, 6, seed) for seed, width in enumerate((300, 200))], []

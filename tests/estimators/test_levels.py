@@ -123,7 +123,8 @@ def test_the_pieces_of_a_very_sparse_graph_are_not_taken_for_communities():
     pieces = np.arange(1600) // 4
     truth = pieces % 4
     cliques = sp.csr_array(np.float32(pieces[:, None] == pieces))
-    assert ari(truth, LGMGC(random_state=0).fit_predict(blobs(truth, 64, 2), graphs=[cliques])) > 0.95
+    features = blobs(truth, 64, 1) + blobs(pieces, 64, 0, seed=1)
+    assert ari(truth, LGMGC(random_state=0).fit_predict(features, graphs=[cliques])) > 0.95
 
 
 def test_the_seed_and_the_row_order_hardly_matter_in_a_small_cohort():

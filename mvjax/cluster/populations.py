@@ -109,6 +109,12 @@ def without_copies(embedding: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return renumbered(hosts[labels])
 
 
+def overlap(embedding: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the median pair of clusters is distinct but not clear, as topics in text are."""
+    pairs = separations(embedding, labels)[np.triu_indices(labels.max() + 1, 1)]
+    return bool(pairs.size) and CONTINUUM < float(np.median(pairs)) < CLEAR
+
+
 def reduce_to(embedding: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     """For each group, its cluster among `count`. The groups from `count` on are populations that were split off.
 

@@ -12,7 +12,7 @@ from mvjax.cluster.hierarchy import Hierarchy, hierarchy_of, lineages
 from mvjax.cluster.inputs import Embedded, Evidence
 from mvjax.cluster.mixture import Mixture
 from mvjax.cluster.partition import Partition
-from mvjax.cluster.populations import divide, halve, neighborhoods, reduce_to, split_off, without_copies
+from mvjax.cluster.populations import divide, halve, neighborhoods, overlap, reduce_to, split_off, without_copies
 from mvjax.cluster.rules import Centres, Communities
 from mvjax.cluster.separation import CONTINUUM, HALVES_OF_ONE
 from mvjax.cluster.stability import stability_in_embedding, stability_in_graph
@@ -124,8 +124,8 @@ def _with_populations(
         cluster_of = np.arange(groups.max() + 1)
     else:
         groups = split_off(points, labels, pieces, is_filtered, _CLEAR_FOR_A_SWAP)
-        # Among more populations than clusters, any choice of a few would be arbitrary.
-        if not count <= groups.max() < 2 * count:
+        # Among more populations than clusters, or several in clusters that overlap, any choice would be arbitrary.
+        if not count <= groups.max() < count + (1 if overlap(points, labels) else count):
             return main
         cluster_of = reduce_to(points, groups, count)
         # Nor may one clique of many displace a cluster: what is joined for it must be without groups.

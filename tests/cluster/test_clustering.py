@@ -68,6 +68,15 @@ def test_a_rare_cluster_takes_the_centre_that_split_a_large_one():
     assert ari(truth, found) > 0.99
 
 
+def test_a_few_tight_groups_do_not_displace_classes_that_overlap():
+    truth = np.repeat(range(5), 500)
+    x = np.random.default_rng(0).standard_normal((2500, 12))
+    x[:, :5] += np.diag([1.9, 1.9, 3.5, 3.5, 3.5])[truth]
+    for column, start in enumerate((1000, 1500, 2000), 5):
+        x[start : start + 25, column] += 7
+    assert np.bincount(labels_of(x, 5)).min() > 400
+
+
 @pytest.mark.parametrize("count", [4, "auto"])
 def test_a_population_that_the_training_sample_missed_gets_its_cluster(count):
     truth = np.repeat(range(4), [20_000, 20_000, 20_000, 40])

@@ -1,5 +1,6 @@
 """From samples to a result. The estimators, the command and the experiments all come through here."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from numbers import Integral
 
@@ -12,9 +13,13 @@ from mvjax.diagnose import diagnose, uninformed_cautions, with_agreement
 from mvjax.methods.interface import Method, OnEpoch
 from mvjax.model import Model
 from mvjax.ops.devices import shared_seed
+from mvjax.ops.linalg import few_threads
 from mvjax.options import Options
 from mvjax.prepare import Prepared, prepare
 from mvjax.result import Diagnostics, Result
+
+_FEW_SAMPLES = 2000
+"""Up to here one thread does the linear algebra, so that the rounding does not depend on the number of cores."""
 
 
 def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | None = None) -> Result:
@@ -34,10 +39,11 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
     if not isinstance(config.random_state, Integral):  # A generator's state cannot be saved.
         config = replace(config, random_state=None)
 
-    prepared = prepare(preparing, samples, config)
-    learned = method.learn(learning, prepared, config, on_epoch)
-    embedded = learned.encoder.embed(prepared)
-    clusters = cluster(clustering, embedded, learned.evidence, config)
+    with few_threads() if len(samples.ids) <= _FEW_SAMPLES else nullcontext():
+        prepared = prepare(preparing, samples, config)
+        learned = method.learn(learning, prepared, config, on_epoch)
+        embedded = learned.encoder.embed(prepared)
+        clusters = cluster(clustering, embedded, learned.evidence, config)
     diagnostics, witnesses = diagnose(prepared, learned, clusters)
 
     model = Model(method.name, config, prepared.preparation, learned.encoder, clusters.hierarchy)

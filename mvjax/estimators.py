@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from mvjax import pipeline
 from mvjax.data import Graph, Samples, Table
-from mvjax.io.objects import annotations_of, as_factors, as_graphs, as_tables, is_named
+from mvjax.io.graph_objects import as_graphs
+from mvjax.io.objects import annotations_of, as_factors, as_tables, is_named
 from mvjax.methods import lgmgc, vmccd
 from mvjax.methods.interface import Method, OnEpoch
 from mvjax.model import Model

@@ -13,8 +13,9 @@ import scipy.sparse as sp
 from mvjax.data import Graph
 from mvjax.io.arrays import flatten
 from mvjax.io.contents import Contents
+from mvjax.io.graph_objects import as_graph
 from mvjax.io.names import names_labels, names_samples, plain
-from mvjax.io.objects import as_graph, as_table
+from mvjax.io.objects import as_table
 from mvjax.io.sheets import Sheet
 
 _FEATURES = re.compile(r"(x|data|views?|fea|feats?|features?|attrs?|attributes?)[0-9]*")

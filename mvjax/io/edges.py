@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 
 from mvjax.data import Graph
 from mvjax.io.cells import is_number, is_word, parse_numbers
+from mvjax.io.graph_objects import graph_from_edges
 from mvjax.io.grid import Grid
 from mvjax.io.names import edge_role
-from mvjax.io.objects import graph_from_edges
 from mvjax.io.options import ReadOptions
 
 MOST_LAYERS = 1000

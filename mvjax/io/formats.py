@@ -12,9 +12,9 @@ from mvjax.io import arrays, edges
 from mvjax.io.bundles import contents_of_array, contents_of_arrays
 from mvjax.io.cells import is_number
 from mvjax.io.contents import Contents
+from mvjax.io.graph_objects import as_graph
 from mvjax.io.grid import Grid, read_grids
 from mvjax.io.mpx import read_mpx
-from mvjax.io.objects import as_graph
 from mvjax.io.options import ReadOptions
 from mvjax.io.scverse import read_scverse
 from mvjax.io.sheets import read_parquet, sheet_from_frame, sheet_from_grid

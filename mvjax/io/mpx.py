@@ -8,10 +8,10 @@ import pandas as pd
 
 from mvjax.io.contents import Contents
 from mvjax.io.edges import MOST_LAYERS
+from mvjax.io.graph_objects import graph_from_edges
 from mvjax.io.grid import open_text
 from mvjax.io.guards import decoding
 from mvjax.io.names import edge_role
-from mvjax.io.objects import graph_from_edges
 from mvjax.io.options import ReadOptions
 from mvjax.io.sheets import sheet_from_frame
 

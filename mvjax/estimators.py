@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from mvjax import pipeline
 from mvjax.data import Graph, Samples, Table
 from mvjax.io.graph_objects import as_graphs
-from mvjax.io.objects import annotations_of, as_factors, as_tables, is_named
+from mvjax.io.objects import annotations_of, as_factors, as_tables, is_named, with_batches
 from mvjax.methods import lgmgc, vmccd
 from mvjax.methods.interface import Method, OnEpoch
 from mvjax.model import Model
@@ -274,12 +274,14 @@ class VMCCD(Clusterer):
             ValueError: Before training, for bad input or options. An earlier fit stays as it was.
             FloatingPointError: If a loss turns NaN. There are then no labels.
         """
+        views, batch = with_batches(views, batch)
         if not (tables := as_tables(views)):
             raise ValueError("VMCCD needs at least one table, got none.")
         return self._fit(_samples(views, tables, {}, batch, annotations), on_epoch)
 
     def _assign(self, views: Any, *, batch: Any = None) -> Result:
         check_is_fitted(self)
+        views, batch = with_batches(views, batch)
         return self._assign_tables(as_tables(views), is_named(views), {}, batch)
 
 
@@ -308,5 +310,5 @@ def _shares(weights: Mapping[str, float]) -> np.ndarray:
 
 
 def _node_tables(features: Any) -> dict[str, Table]:
-    tables = as_tables(features, categories=True)
+    tables = as_tables(features)
     return {"features": tables["view0"]} if len(tables) == 1 and not is_named(features) else tables

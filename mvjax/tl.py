@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from mvjax import __version__
 from mvjax.data import Table
 from mvjax.estimators import LGMGC, VMCCD
+from mvjax.io.modalities import joined_batches, views_of
 from mvjax.io.objects import as_table
 from mvjax.prepare.spatial import spatial_graph
 
@@ -40,10 +41,12 @@ def cluster(
     Args:
         data: An AnnData or a MuData. A slice of one becomes a copy, and the object that it came from stays as it was.
         n_clusters: The number of clusters, or "auto" to choose it from the data.
-        batch: One or more `obs` columns that the clusters must not follow, such as the donor.
+        batch: One or more `obs` columns that the clusters must not follow, such as the donor. By default none, but
+            the modalities of a MuData with `axis=1` are batches of cells.
         spatial: Find tissue domains from `obsm["spatial"]`, with `LGMGC`. Each batch is a section of its own.
-        views: What to cluster. Of an AnnData: "X", "raw", layers or `obsm` keys; by default "X". Of a MuData:
-            modalities, `obsm` keys, or a part of a modality such as "rna:counts"; by default all modalities.
+        views: What to cluster. Of an AnnData: "X", "raw", layers, `obsm` keys or feature types; by default "X" and
+            the proteins in `obsm`. Of a MuData: modalities, `obsm` keys, or a part of a modality such as "rna:counts";
+            by default all modalities. A matrix with several `var["feature_types"]` gives one view for each.
         key_added: The name of the results.
         **estimator_options: Options of `VMCCD` or, with `spatial`, of `LGMGC`. `random_state` is 0 unless given.
 
@@ -62,20 +65,23 @@ def cluster(
     """
     if not hasattr(data, "obsm"):
         raise TypeError(f"Expected an AnnData or a MuData, got {type(data).__name__}. For tables use mvjax.VMCCD.")
+    cells, origin = joined_batches(data)
     # Barcodes often repeat between runs. Such cells are told apart by position.
-    ids = data.obs_names if data.obs_names.is_unique else pd.RangeIndex(data.n_obs)
-    obs = _obs(data, ids)
+    ids = cells.obs_names if cells.obs_names.is_unique else pd.RangeIndex(cells.n_obs)
+    obs = _obs(cells, ids)
     factors = _as_list(batch)
     _check_known(factors, list(obs.columns), "obs column")
     batches = obs[factors] if factors else None
-    tables = _tables(data, ids, views)
+    if batch is None and origin is not None:
+        factors, batches = [origin.name], origin.set_axis(ids).to_frame()
+    tables = _tables(cells, ids, views)
     # Beside "donor", "rna:donor" would only repeat a caution.
     annotations = obs[[name for name in obs if str(name).partition(":")[2] not in obs]]
 
     options = {"n_clusters": n_clusters, "random_state": 0} | estimator_options
     model: LGMGC | VMCCD
     if spatial:
-        graphs = {"spatial": _tissue_graph(data, ids, batches)}
+        graphs = {"spatial": _tissue_graph(cells, ids, batches)}
         model = LGMGC(**options).fit(tables, graphs=graphs, batch=batches, annotations=annotations)
     else:
         model = VMCCD(**options).fit(tables, batch=batches, annotations=annotations)
@@ -102,9 +108,8 @@ def _modalities(data: Any) -> Mapping[str, Any]:
     return getattr(data, "mod", {})
 
 
-def _ids_of(holder: Any, data: Any, ids: pd.Index) -> pd.Index:
-    """The ids of the rows of `holder`, which is `data` or one of its modalities."""
-    names = holder.obs_names
+def _ids_of(names: pd.Index, data: Any, ids: pd.Index) -> pd.Index:
+    """The ids of the cells with these `names`, which are those of `data` or of one of its modalities."""
     if names.equals(data.obs_names):
         return ids
     if not (names.is_unique and data.obs_names.is_unique):
@@ -122,7 +127,7 @@ def _obs(data: Any, ids: pd.Index) -> pd.DataFrame:
     columns: dict[str, pd.Series] = {}
     for name, modality in _modalities(data).items():
         # As objects, whole numbers stay whole beside NaN, and columns of different categories can be merged.
-        own = modality.obs.set_axis(_ids_of(modality, data, ids)).astype(object).reindex(ids)
+        own = modality.obs.set_axis(_ids_of(modality.obs_names, data, ids)).astype(object).reindex(ids)
         for key, column in own.items():
             columns[f"{name}:{key}"] = column
             columns[key] = column.where(column.notna(), columns.get(key, column))
@@ -130,34 +135,10 @@ def _obs(data: Any, ids: pd.Index) -> pd.DataFrame:
 
 
 def _tables(data: Any, ids: pd.Index, views: str | Sequence[str] | None) -> dict[str, Table]:
-    modalities = _modalities(data)
-    # Each name stands for an object and one of its parts.
-    places = {key: (data, key) for key in (data.obsm if modalities else _part_names(data))}
-    for name, modality in modalities.items():
-        places.pop(name, None)  # mudata keeps a mask of each modality in obsm.
-        for part in _part_names(modality):
-            places[name if part == "X" else f"{name}:{part}"] = (modality, part)
-    names = (list(modalities) or ["X"]) if views is None else _as_list(views)
-    if not names:
-        raise ValueError(f"views is empty. The data has {', '.join(map(repr, places))}.")
-    _check_known(names, list(places), "view")
-    return {name: _table(*places[name], name, _ids_of(places[name][0], data, ids)) for name in names}
-
-
-def _part_names(holder: Any) -> list[str]:
-    whole = [name for name in ("X", "raw") if getattr(holder, name) is not None]
-    # From anndata 0.13 on, X is also the layer None.
-    return [*whole, *filter(None, holder.layers), *holder.obsm]
-
-
-def _table(holder: Any, part: str, name: str, ids: pd.Index) -> Table:
-    if part in ("X", "raw"):
-        table = as_table(holder if part == "X" else holder.raw, name)
-    elif not _modalities(holder) and part in holder.layers:
-        table = dataclasses.replace(as_table(holder.layers[part], name), columns=holder.var_names)
-    else:
-        table = as_table(holder.obsm[part], name)
-    return dataclasses.replace(table, ids=ids)
+    if views is not None and not _as_list(views):
+        raise ValueError("views is empty. Leave it out to cluster all measurements.")
+    tables = views_of(data, as_table, None if views is None else _as_list(views))
+    return {name: dataclasses.replace(table, ids=_ids_of(table.ids, data, ids)) for name, table in tables.items()}
 
 
 def _tissue_graph(data: Any, ids: pd.Index, batches: pd.DataFrame | None) -> sp.csr_array:
@@ -165,7 +146,7 @@ def _tissue_graph(data: Any, ids: pd.Index, batches: pd.DataFrame | None) -> sp.
     if not holders:
         raise ValueError(f'spatial=True needs coordinates in obsm["spatial"]. The obsm keys are {list(data.obsm)}.')
     holder = holders[0]
-    places = pd.DataFrame(np.asarray(holder.obsm["spatial"]), index=_ids_of(holder, data, ids))
+    places = pd.DataFrame(np.asarray(holder.obsm["spatial"]), index=_ids_of(holder.obs_names, data, ids))
     return spatial_graph(places, None if batches is None else batches.loc[places.index])
 
 

@@ -1,11 +1,14 @@
 """The named arrays in NumPy, Matrix Market and MATLAB files. Nothing is unpickled."""
 
+import io
 import math
 import os
 import subprocess
 import sys
+import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,8 @@ import psutil
 import scipy.io
 import scipy.sparse as sp
 
-from mvjax.io.guards import check_size, decoding, import_extra
+from mvjax.io.guards import Refusal, check_size, decoding, import_extra
+from mvjax.io.text import read_text
 
 _TRIAL = """
 import contextlib, sys, scipy.io
@@ -26,14 +30,14 @@ scipy.io.loadmat(sys.argv[1], spmatrix=False)
 
 
 def read_npy(path: Path) -> dict[str, Any]:
-    with decoding(path, "NumPy"):
+    with _decoding_arrays(path, "NumPy"):
         np.lib.format.open_memmap(path, mode="r")  # Holds the declared shape to the file's length.
         check_size(path, path.stat().st_size)
         return {"": checked(np.load(path, allow_pickle=False), path)}
 
 
 def read_npz(path: Path) -> dict[str, Any]:
-    with decoding(path, "NumPy"):
+    with _decoding_arrays(path, "NumPy"):
         with zipfile.ZipFile(path) as archive:
             check_size(path, sum(member.file_size for member in archive.infolist()))
         with np.load(path, allow_pickle=False) as arrays:
@@ -44,42 +48,48 @@ def read_npz(path: Path) -> dict[str, Any]:
 
 
 def read_matrix_market(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     with decoding(path, "Matrix Market"):
-        rows, columns, entries, layout, _, _ = scipy.io.mminfo(path)
+        rows, columns, entries, layout, _, _ = scipy.io.mminfo(io.BytesIO(text))
         check_size(path, 8 * rows * columns if layout == "array" else 16 * entries, (rows, columns))
-        return {"": checked(scipy.io.mmread(path, spmatrix=False), path)}
+        return {"": checked(scipy.io.mmread(io.BytesIO(text), spmatrix=False), path)}
 
 
 def load_mat(path: Path | str) -> dict[str, Any]:
     """The variables of a MATLAB file of version 4 to 7.3.
 
-    Matrices are NumPy or CSR arrays in MATLAB's shape, cell arrays are lists, and structs are dicts.
+    Numbers are NumPy or CSR matrices, cell arrays are lists, and structs are dicts.
     """
     path = Path(path)
-    with path.open("rb") as file, decoding(path, "MATLAB"):
-        if scipy.io.matlab.matfile_version(file)[0] == 2:
-            with import_extra("h5py", "hdf5", path).File(path, "r") as root:
-                check_hdf5_size([root], path)
-                return {key: _from_hdf5(root[key], path) for key in root if not key.startswith("#")}
+    path.stat()  # The system's own error says best that there is no such file.
+    with _decoding_arrays(path, "MATLAB"), warnings.catch_warnings(action="ignore"):
+        if scipy.io.matlab.matfile_version(path)[0] == 2:
+            with open_hdf5(path, "hdf5") as root:
+                check_stored_size(root, path)
+                objects = [key for key in root if key.startswith("#") or "MATLAB_object_decode" in root[key].attrs]
+            return _from_matlab(import_extra("pymatreader", "hdf5", path).read_mat(path, ignore_fields=objects), path)
         _try_in_another_process(path)
-        variables = scipy.io.loadmat(file, spmatrix=False)
-        return {key: _from_version5(value, path) for key, value in variables.items() if not key.startswith("__")}
+        variables = scipy.io.loadmat(path, spmatrix=False)
+        return {key: _from_matlab(value, path) for key, value in variables.items() if not key.startswith("__")}
 
 
-def check_hdf5_size(nodes: Iterable[Any], path: Path) -> None:
-    """HDF5 fills in whatever a file declares and does not store, so a tiny file can ask for any size."""
-    sizes: list[int] = []
+def open_hdf5(path: Path, extra: str) -> Any:
+    """The file's root group. `extra` is what the user is told to install."""
+    _refuse_pipe(path)
+    return import_extra("h5py", extra, path).File(path, "r")
 
-    def visit(_: str, node: Any) -> None:
-        shape = getattr(node, "shape", None) or ()
-        sizes.append(math.prod(shape) * node.dtype.itemsize if shape else 0)
-        check_size(path, 0, tuple(int(n) for n in node.attrs.get("shape", ())))
 
-    for node in nodes:
-        visit("", node)
-        if hasattr(node, "visititems"):
-            node.visititems(visit)
-    check_size(path, sum(sizes))
+def check_stored_size(node: Any, path: Path) -> int:
+    """The bytes in a node of HDF5 or Zarr. Both fill in what is not stored, so a tiny file can ask for any size."""
+    check_size(path, 0, tuple(int(n) for n in node.attrs.get("shape", ())))
+    if hasattr(node, "keys"):
+        size = sum(check_stored_size(node[key], path) for key in node)
+    elif "pickle" in str(getattr(node, "metadata", "")).lower():  # Zarr would run such a codec.
+        raise Refusal(f"{path} holds pickled data, which could run any code and is not read.")
+    else:
+        size = math.prod(node.shape or ()) * node.dtype.itemsize
+    check_size(path, size)
+    return size
 
 
 def flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -94,6 +104,26 @@ def flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from flatten(f"{name}{'_' * name[-1:].isdigit()}{number}", part)
     else:
         yield name, value
+
+
+@contextmanager
+def _decoding_arrays(path: Path, kind: str) -> Iterator[None]:
+    _refuse_pipe(path)
+    with decoding(path, kind):
+        try:
+            yield
+        except ValueError as error:
+            if not any(words in str(error) for words in ("Object arrays", "Python objects")):
+                raise
+            raise Refusal(
+                f"{path} holds an array of Python objects, which is not read, since unpickling could run any code. "
+                "Save ids and labels as np.array(ids, dtype=str), and each matrix under a key of its own."
+            ) from error
+
+
+def _refuse_pipe(path: Path) -> None:
+    if path.is_fifo():
+        raise Refusal(f"{path} is a pipe, and this format cannot be read from start to end. Save it as a file.")
 
 
 def _try_in_another_process(path: Path) -> None:
@@ -122,32 +152,18 @@ def checked(matrix: Any, path: Path) -> Any:
     return sp.csr_array(matrix)
 
 
-def _from_version5(value: Any, path: Path) -> Any:
+def _from_matlab(value: Any, path: Path) -> Any:
+    """One form for the values of SciPy, and those of pymatreader, which drops every axis of length 1."""
+    if isinstance(value, dict):
+        return {key: _from_matlab(value[key], path) for key in sorted(value)}
+    if isinstance(value, list):
+        return [_from_matlab(part, path) for part in value]
+    value = np.array([value]) if np.isscalar(value) else value
     if not (sp.issparse(value) or type(value) is np.ndarray):
         return np.empty((0, 0))
     if value.dtype.names:
-        records = [{key: _from_version5(record[key], path) for key in value.dtype.names} for record in value.flat]
+        records = [{key: _from_matlab(record[key], path) for key in value.dtype.names} for record in value.flat]
         return records[0] if len(records) == 1 else records
     if value.dtype == object:
-        return [_from_version5(part, path) for part in value.ravel(order="F")]
-    return checked(value, path)
-
-
-def _from_hdf5(node: Any, path: Path) -> Any:
-    """MATLAB stores arrays column by column, so HDF5 shows them transposed."""
-    if "MATLAB_sparse" in node.attrs:
-        pointers = node["jc"][()].astype(np.int64)
-        shape = (int(node.attrs["MATLAB_sparse"]), len(pointers) - 1)
-        check_size(path, 0, shape)
-        data, rows = (node[key][()] if key in node else np.empty(0) for key in ("data", "ir"))
-        return checked(sp.csc_array((data, rows.astype(np.int64), pointers), shape=shape), path)
-    if not hasattr(node, "shape"):
-        return {key: _from_hdf5(node[key], path) for key in node}
-    if node.attrs.get("MATLAB_empty") or "MATLAB_object_decode" in node.attrs:
-        return np.empty((0, 0))
-    if node.dtype == object:
-        return [_from_hdf5(node.file[reference], path) for reference in node[()].flat]
-    values = node[()].T
-    if node.attrs.get("MATLAB_class") == b"char":
-        return np.array([row.astype("<u2").tobytes().decode("utf-16-le") for row in values])
-    return checked(values, path)
+        return _from_matlab(list(value.ravel(order="F")), path)
+    return checked(value[:, None] if value.ndim == 1 and value.dtype.kind != "U" else value, path)

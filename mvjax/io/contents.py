@@ -20,3 +20,5 @@ class Contents:
     """The tables that describe the samples: the file's own, and each modality's."""
     coordinates: list[pd.DataFrame] = field(default_factory=list)
     """Places in a tissue, by id: the file's own, and each modality's."""
+    batches: list[str] = field(default_factory=list)
+    """The columns of `obs` that the clusters must not follow, unless the user names others."""

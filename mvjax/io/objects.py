@@ -1,6 +1,7 @@
 """Arrays, frames, AnnData and MuData objects as tables."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,32 @@ import pandas as pd
 import scipy.sparse as sp
 
 from mvjax.data import Matrix, Table
-from mvjax.io.frames import table_from_frame
+from mvjax.io.frames import as_frame, table_from_frame
+from mvjax.io.modalities import joined_batches, views_of
 
 
-def as_tables(views: Any, *, categories: bool = False) -> dict[str, Table]:
+def as_tables(views: Any) -> dict[str, Table]:
     """Feature views by name, from a list, a dict, a MuData or a single view.
 
-    With `categories`, text columns become indicator columns named "column=value"; without, text is refused.
+    An AnnData gives one view for each feature type, and a text column one 0/1 column for each category.
     """
-    views = views.mod if isinstance(getattr(views, "mod", None), Mapping) else views
-    return {name: as_table(view, name, categories=categories) for name, view in by_name(views, "view").items()}
+    views = joined_batches(views)[0]
+    if hasattr(views, "mod"):
+        return _in_order(views_of(views, as_table), views.obs_names)
+    given, tables = by_name(views, "view"), {}
+    for name, view in given.items():
+        # Beside other views, the proteins in obsm may be one of them.
+        names = None if len(given) == 1 else ["X"]
+        parts = views_of(view, as_table, names) if hasattr(view, "obsm") else {"X": as_table(view, name)}
+        for key, table in parts.items():
+            tables[name if key == "X" else f"{name}:{key}" if key in tables or key in given else key] = table
+    return tables
+
+
+def with_batches(views: Any, batch: Any) -> tuple[Any, Any]:
+    """Both as given; but a MuData with axis=1 becomes one AnnData, and its modalities the default `batch`."""
+    views, origin = joined_batches(views)
+    return views, origin if batch is None else batch
 
 
 def is_named(parts: Any) -> bool:
@@ -37,6 +54,8 @@ def as_factors(batch: Any) -> pd.DataFrame | None:
     """Batch labels as one column per factor. A Series or a DataFrame keeps its index."""
     if batch is None or isinstance(batch, pd.DataFrame):
         return batch
+    if hasattr(batch, "to_pandas"):
+        return as_frame(batch)
     if isinstance(batch, str) or np.ndim(batch) not in (1, 2):
         raise ValueError(
             f"batch must hold a label for each sample, or be a DataFrame of several factors; got {batch!r}."
@@ -44,24 +63,38 @@ def as_factors(batch: Any) -> pd.DataFrame | None:
     return pd.DataFrame(batch).rename(columns={0: "batch"})
 
 
-def as_table(view: Any, name: str, *, categories: bool = False, source: str | None = None) -> Table:
+def as_table(view: Any, name: str, *, source: str | None = None) -> Table:
     """One feature view. Float arrays are shared with the input, not copied."""
     if isinstance(view, Table):
         return view
     what = f"view {name!r}" + (f" ({source})" if source else "")
-    if isinstance(view, pd.Series):
-        view = view.to_frame()
-    if isinstance(view, pd.DataFrame):
-        return table_from_frame(view, what, categories=categories, source=source)
+    if isinstance(view, pd.DataFrame | pd.Series):
+        return table_from_frame(as_frame(view), what, source=source)
     if hasattr(view, "obs_names") and hasattr(view, "var_names"):
-        values = view.X.to_memory() if hasattr(view.X, "to_memory") else view.X
-        return Table(as_matrix(values, what), view.obs_names, view.var_names, source=source)
-    values = as_matrix(view, what)
-    if values.dtype.kind in "OUS":
-        table = table_from_frame(pd.DataFrame(values), what, categories=categories, source=source)
-        columns = None if table.indicators is None else table.columns
-        return Table(table.values, None, columns, table.indicators, source)
-    return Table(values, source=source)
+        return replace(as_table(view.X, name, source=source), ids=view.obs_names, columns=view.var_names)
+    if not hasattr(view, "to_pandas"):
+        view = as_matrix(view.to_memory() if hasattr(view, "to_memory") else view, what)
+        if view.dtype.kind not in "OUS":
+            return Table(view, source=source)
+    frame = as_frame(view) if hasattr(view, "to_pandas") else pd.DataFrame(view)
+    table = table_from_frame(frame, what, source=source)
+    # Numbers that pandas made up are no labels.
+    is_numbered = isinstance(frame.index, pd.RangeIndex) and frame.shape == view.shape
+    ids = None if is_numbered else table.ids
+    is_unnamed = isinstance(frame.columns, pd.RangeIndex) and table.indicators is None
+    return replace(table, ids=ids, columns=None if is_unnamed else table.columns)
+
+
+def _in_order(tables: dict[str, Table], cells: pd.Index) -> dict[str, Table]:
+    """The first table sets the order of the samples, and a slice of a MuData may leave a modality in its old one."""
+    name, table = next(iter(tables.items()))
+    if table.ids is None or not (cells.is_unique and table.ids.is_unique):
+        return tables
+    positions = cells.get_indexer(table.ids)
+    if (np.diff(positions) > 0).all():
+        return tables
+    order = np.argsort(positions, kind="stable")
+    return tables | {name: replace(table, values=table.values[order], ids=table.ids[order])}
 
 
 def by_name(parts: Any, prefix: str) -> dict[str, Any]:

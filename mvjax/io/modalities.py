@@ -1,0 +1,121 @@
+"""The views in an AnnData or a MuData, whether it is in memory or stands for a file."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mvjax.data import Table
+from mvjax.io.guards import Refusal
+from mvjax.io.names import plain
+
+SAMPLE = "sample"
+"""The batch factor that says from which file or modality a cell came."""
+_PROTEIN = re.compile(r"(prot(ein)?s?|adt|antibod(y|ies)|cite(seq)?)(expression|counts?|capture)?")
+
+
+class Part(NamedTuple):
+    """A matrix that is not loaded yet."""
+
+    matrix: Any
+    cells: pd.Index
+    features: pd.Index | None = None
+    feature_types: pd.Series | None = None
+    only_type: str | None = None
+
+
+def views_of(data: Any, load: Callable[[Any, str], Table], names: Sequence[str] | None = None) -> dict[str, Table]:
+    """The parts of these `names`, by default all measurements, with one view for each feature type.
+
+    `load` turns a matrix and its name into a table. No other matrix is touched.
+    """
+    parts = _parts(data)
+    listed = ", ".join(map(repr, parts)) or "none"
+    if not (names := _measurements(data, parts) if names is None else names):
+        raise Refusal(f"There is no X matrix to cluster. Name one of the data's views: {listed}.")
+    views: dict[str, Table] = {}
+    for name in names:
+        alike = [name] if name in parts else [key for key in parts if plain(key) == plain(name)]
+        if len(alike) != 1:
+            raise Refusal(f"There is no view {name!r}. The data has {listed}.")
+        for key, table in _loaded(parts[alike[0]], name, load).items():
+            views[f"{name}:{key}" if key in views else key] = table
+    return views
+
+
+def by_feature_type(table: Table, types: pd.Series) -> dict[str, Table]:
+    """The columns of each type, such as "Gene Expression" and "Antibody Capture"."""
+    groups = pd.RangeIndex(len(types)).groupby(types.to_numpy())
+    return {name: table.take_columns(groups[name]) if len(groups) > 1 else table for name in types.unique()}
+
+
+def distinct_names(names: pd.Index) -> pd.Index:
+    """A gene symbol that recurs gets -1, -2 and so on, as in scanpy."""
+    repeat = names.to_series().groupby(level=0, dropna=False).cumcount().to_numpy()
+    return names.where(repeat == 0, names.astype(str) + "-" + repeat.astype(str))
+
+
+def joined_batches(data: Any) -> tuple[Any, pd.Series | None]:
+    """A MuData with axis=1 holds batches of cells: those as one AnnData, and each cell's batch. Else `data` itself."""
+    if not hasattr(data, "mod") or data.axis != 1:
+        return data, None
+    import anndata
+
+    suffix = None if data.obs_names.is_unique else "-"
+    cells = anndata.concat(dict(data.mod), merge="same", index_unique=suffix)
+    batch = pd.Series(np.repeat(list(data.mod), [part.n_obs for part in data.mod.values()]), cells.obs_names)
+    # obsmap gives each cell's row in each batch, from 1, or 0 if it is in another.
+    rows = np.column_stack([np.ravel(data.obsmap[name]) for name in data.mod]).astype(int)
+    starts = np.cumsum([0, *(part.n_obs for part in data.mod.values())])
+    order = starts[rows.argmax(axis=1)] + rows.max(axis=1) - 1
+    cells = cells if (np.diff(order) == 1).all() else cells[order].copy()
+    cells.obs = cells.obs.assign(**{key: column.array for key, column in data.obs.items() if ":" not in key})
+    cells.obsm.update({key: np.asarray(data.obsm[key]) for key in data.obsm if key not in data.mod})
+    return cells, batch.iloc[order].rename(SAMPLE)
+
+
+def _parts(data: Any) -> dict[str, Part]:
+    """Every matrix by name. Of two with one name, the later stays."""
+    modalities: Mapping[str, Any] = getattr(data, "mod", {})
+    # mudata keeps a mask of each modality in obsm.
+    parts = {key: Part(matrix, data.obs_names) for key, matrix in data.obsm.items() if key not in modalities}
+    for name, modality in modalities.items():
+        parts |= {name if key == "X" else f"{name}:{key}": part for key, part in _parts(modality).items()}
+    if modalities:
+        return parts
+    # From anndata 0.13 on, X is also the layer None.
+    matrices = {key: (layer, data.var) for key, layer in data.layers.items() if key}
+    matrices |= {key: (part.X, part.var) for key, part in (("raw", data.raw), ("X", data)) if part is not None}
+    for key, (matrix, var) in matrices.items():
+        column = var.get("feature_types", var.get("feature_type"))
+        # In CELLxGENE's files, "feature_type" is the kind of gene.
+        is_assay = column is not None and (column.name == "feature_types" or "Gene Expression" in set(column))
+        types = column.astype(str).fillna("nan") if is_assay else None
+        if matrix is not None:
+            parts[key] = Part(matrix, data.obs_names, var.index, types)
+            for kind in () if types is None else types.unique():
+                parts[kind if key == "X" else f"{key}:{kind}"] = parts[key]._replace(only_type=kind)
+    return parts
+
+
+def _measurements(data: Any, parts: Mapping[str, Part]) -> list[str]:
+    """The modalities that have an X; or X, and the proteins that scvi-tools keeps in obsm."""
+    if hasattr(data, "mod"):
+        return [name for name in data.mod if name in parts]
+    proteins = [key for key in data.obsm if _PROTEIN.fullmatch(plain(key)) and "Antibody Capture" not in parts]
+    return ["X", *proteins[:1]] if "X" in parts else []
+
+
+def _loaded(part: Part, name: str, load: Callable[[Any, str], Table]) -> dict[str, Table]:
+    table = load(part.matrix, name)
+    columns = table.columns if part.features is None else part.features
+    if table.values.shape != (len(part.cells), table.values.shape[1] if columns is None else len(columns)):
+        raise ValueError(f"the shape of {name}, {table.values.shape}, is not that of its obs and var")
+    table = replace(table, ids=part.cells, columns=columns)
+    if part.feature_types is None or part.feature_types.nunique() < 2:
+        return {name: table}
+    views = by_feature_type(table, part.feature_types)
+    return {name: views[part.only_type]} if part.only_type else views

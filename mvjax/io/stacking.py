@@ -1,0 +1,126 @@
+"""Several samples' files with the same features as one, in which the samples are batches."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from mvjax.io.contents import Contents
+from mvjax.io.modalities import SAMPLE, distinct_names
+from mvjax.io.sheets import Sheet
+
+_LEAST_SHARED = 0.5
+_AFTER_THE_NAME = re.compile(r"(?i)([._-]((filtered|raw)_\w+_bc_)?matrix)?(\.[a-z]\w*)*$")
+
+
+def stacked(contents: Mapping[Path, Contents], notes: list[str]) -> Contents:
+    """All files' samples under distinct ids, with the features that they share. Each file is one batch.
+
+    A sheet that is not `oriented` is turned so that its columns are the names that it shares with another file.
+    """
+    files = dict(zip(_sample_names(list(contents)), contents.values(), strict=True))
+    views = _views(files)
+    ids = {name: _union([view[name].rows for view in views.values() if name in view]) for name in files}
+    is_repeated = _union(list(ids.values())).size < sum(map(len, ids.values()))
+    notes.append(f"Stacked {', '.join(files)} as batches{', whose names are added to the ids' * is_repeated}.")
+
+    def renamed(name: str, rows: pd.Index | None) -> pd.Index:
+        return pd.Index(rows).astype(str) + (f"-{name}" if is_repeated else "")
+
+    def joined(parts: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
+        return pd.concat([part.set_axis(renamed(name, part.index)) for name, part in parts])
+
+    sheets = {
+        key: _stacked_sheets([replace(sheet, rows=renamed(name, sheet.rows)) for name, sheet in view.items()], notes)
+        for key, view in views.items()
+    }
+    obs = {
+        key: joined([(name, file.obs[key]) for name, file in files.items() if key in file.obs])
+        for key in dict.fromkeys(key for file in files.values() for key in file.obs)
+    }
+    annotations = joined([(name, pd.DataFrame(file.annotations)) for name, file in files.items()])
+    places = [joined([(name, part)]) for name, file in files.items() for part in file.coordinates]
+    batch = joined([(name, pd.DataFrame({SAMPLE: name}, ids[name])) for name in files])[SAMPLE]
+    return with_batch(Contents(sheets, {}, dict(annotations.items()), obs, places), batch)
+
+
+def with_batch(contents: Contents, batch: pd.Series) -> Contents:
+    """`contents` with `batch` as one more column of obs, which the clusters must not follow."""
+    name = f"stacked_{SAMPLE}" if SAMPLE in contents.annotations else SAMPLE
+    obs = {name: batch.to_frame(name)} | contents.obs
+    return replace(contents, annotations=contents.annotations | {name: batch}, obs=obs, batches=[name])
+
+
+def _sample_names(paths: Sequence[Path]) -> list[str]:
+    """The files' own names or, as in a/outs and b/outs, those of the nearest folders that differ."""
+    for level in zip(*(reversed(path.resolve().parts) for path in paths), strict=False):
+        if len(set(names := [_AFTER_THE_NAME.sub("", name, count=1) for name in level])) == len(paths):
+            return names
+    return list(map(str, paths))
+
+
+def _views(files: Mapping[str, Contents]) -> dict[str, dict[str, Sheet]]:
+    """The sheets by view and sample. A sheet belongs to the view whose features it has, whatever its name."""
+    views: dict[str, dict[str, Sheet]] = {}
+    for name, file in files.items():
+        others = [sheet for other in files.values() if other is not file for sheet in other.sheets.values()]
+        sheets = {key: _turned(sheet, others) for key, sheet in file.sheets.items()}
+        for key, sheet in sheets.items():
+            firsts = {known: next(iter(view.values())) for known, view in views.items() if name not in view}
+            alike = [known for known, first in firsts.items() if _shared(sheet.columns, first.columns) > _LEAST_SHARED]
+            fresh = f"{name}:{key}" if key in views else key or "stack"
+            views.setdefault(key if key in alike else next(iter(alike), fresh), {})[name] = sheet
+        if others and not any(name in view and (len(view) > 1 or name == next(iter(files))) for view in views.values()):
+            raise ValueError(
+                f"--stack needs files with the same features, and {name} shares few with {next(iter(files))}. "
+                "Without --stack, the files are views of the same samples."
+            )
+    return views
+
+
+def _turned(sheet: Sheet, others: Sequence[Sheet]) -> Sheet:
+    """With samples as rows, and names on both axes."""
+    axes = [axis for other in others for axis in (other.columns, None if other.oriented else other.rows)]
+    by_row, by_column = (max((_shared(own, axis) for axis in axes), default=0) for own in (sheet.rows, sheet.columns))
+    if not sheet.oriented and by_row == by_column > _LEAST_SHARED:
+        raise ValueError(
+            f"{sheet.source} shares both its rows and its columns with another file, so either could be the features "
+            "to stack by. Set --samples rows or --samples columns."
+        )
+    sheet = sheet.transposed() if by_row > by_column and not sheet.oriented else sheet
+    rows = pd.RangeIndex(sheet.values.shape[0]).astype(str) if sheet.rows is None else sheet.rows
+    if sheet.columns is None:
+        raise ValueError(f"--stack matches features by name, and {sheet.source} has no names for them.")
+    return replace(sheet, rows=rows, columns=distinct_names(sheet.columns))
+
+
+def _shared(one: pd.Index | None, other: pd.Index | None) -> float:
+    """The share of the shorter list of names that the other has too."""
+    return 0 if one is None or other is None else len(one.intersection(other)) / min(one.nunique(), other.nunique())
+
+
+def _union(indexes: Sequence[pd.Index | None]) -> pd.Index:
+    return pd.Index(np.concatenate(indexes)).unique()
+
+
+def _stacked_sheets(sheets: Sequence[Sheet], notes: list[str]) -> Sheet:
+    source = ", ".join(sheet.source for sheet in sheets)
+    counts = pd.Index(np.concatenate([sheet.columns for sheet in sheets])).value_counts(sort=False)
+    features, partial = counts.index[counts == len(sheets)], counts.index[counts < len(sheets)]
+    if len(partial):
+        notes.append(f"{source}: {len(partial):,} feature(s) that not all have are left out, such as {partial[0]!r}.")
+    blocks, words, n_rows = [], [], 0
+    for sheet in sheets:
+        columns = pd.Index(sheet.columns)
+        blocks.append(sheet.values if columns.equals(features) else sheet.values[:, columns.get_indexer(features)])
+        moved = features.get_indexer(columns)[sheet.words["column"]]
+        words.append(sheet.words.assign(row=sheet.words["row"] + n_rows, column=moved)[moved >= 0])
+        n_rows += sheet.values.shape[0]
+    is_sparse = any(map(sp.issparse, blocks))
+    values = sp.vstack(list(map(sp.csr_array, blocks)), format="csr") if is_sparse else np.vstack(blocks)
+    rows = pd.Index(np.concatenate([sheet.rows for sheet in sheets]))
+    return Sheet(values, source, rows, features, words=pd.concat(words), oriented=True)

@@ -175,3 +175,15 @@ def test_unknown_names_are_refused(arguments, message):
 def test_neither_scanpy_nor_anndata_is_imported():
     code = "import sys, mvjax; mvjax.tl.cluster, mvjax.spatial_graph; print({'scanpy', 'anndata'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_modalities_of_axis_one_are_batches():
+    rng = np.random.default_rng(0)
+    kind, centres = np.arange(240) % 3, rng.normal(0, 2, (3, 30))
+    values = centres[kind] + rng.normal(size=(240, 30)) + np.repeat(rng.normal(0, 4, (2, 30)), 120, axis=0)
+    data = mudata.MuData({"one": anndata.AnnData(values[:120]), "two": anndata.AnnData(values[120:])}, axis=1)
+    model = mvjax.tl.cluster(data, 3)
+    assert data.uns["mvjax"]["params"]["batch"] == ["sample"]
+    assert adjusted_rand_score(kind, data.obs["mvjax"]) > 0.95
+    assert adjusted_rand_score(kind, model.predict(data)) > 0.95

@@ -84,8 +84,6 @@ def check_stored_size(node: Any, path: Path) -> int:
     check_size(path, 0, tuple(int(n) for n in node.attrs.get("shape", ())))
     if hasattr(node, "keys"):
         size = sum(check_stored_size(node[key], path) for key in node)
-    elif "pickle" in str(getattr(node, "metadata", "")).lower():  # Zarr would run such a codec.
-        raise Refusal(f"{path} holds pickled data, which could run any code and is not read.")
     else:
         size = math.prod(node.shape or ()) * node.dtype.itemsize
     check_size(path, size)

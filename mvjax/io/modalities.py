@@ -60,21 +60,20 @@ def distinct_names(names: pd.Index) -> pd.Index:
 
 def joined_batches(data: Any) -> tuple[Any, pd.Series | None]:
     """A MuData with axis=1 holds batches of cells: those as one AnnData, and each cell's batch. Else `data` itself."""
-    if not hasattr(data, "mod") or data.axis != 1:
+    if not hasattr(data, "obsmap") or data.axis != 1:
         return data, None
     import anndata
 
     suffix = None if data.obs_names.is_unique else "-"
     cells = anndata.concat(dict(data.mod), merge="same", index_unique=suffix)
-    batch = pd.Series(np.repeat(list(data.mod), [part.n_obs for part in data.mod.values()]), cells.obs_names)
     # obsmap gives each cell's row in each batch, from 1, or 0 if it is in another.
     rows = np.column_stack([np.ravel(data.obsmap[name]) for name in data.mod]).astype(int)
-    starts = np.cumsum([0, *(part.n_obs for part in data.mod.values())])
-    order = starts[rows.argmax(axis=1)] + rows.max(axis=1) - 1
+    batch, starts = rows.argmax(axis=1), np.cumsum([0, *(part.n_obs for part in data.mod.values())])
+    order = starts[batch] + rows.max(axis=1) - 1
     cells = cells if (np.diff(order) == 1).all() else cells[order].copy()
     cells.obs = cells.obs.assign(**{key: column.array for key, column in data.obs.items() if ":" not in key})
     cells.obsm.update({key: np.asarray(data.obsm[key]) for key in data.obsm if key not in data.mod})
-    return cells, batch.iloc[order].rename(SAMPLE)
+    return cells, pd.Series(np.array(list(data.mod))[batch], cells.obs_names, name=SAMPLE)
 
 
 def _parts(data: Any) -> dict[str, Part]:

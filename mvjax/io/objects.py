@@ -19,7 +19,7 @@ def as_tables(views: Any) -> dict[str, Table]:
     An AnnData gives one view for each feature type, and a text column one 0/1 column for each category.
     """
     views = joined_batches(views)[0]
-    if hasattr(views, "mod"):
+    if hasattr(views, "obsmap"):
         return _in_order(views_of(views, as_table), views.obs_names)
     given, tables = by_name(views, "view"), {}
     for name, view in given.items():

@@ -13,7 +13,6 @@ from mvjax.io.contents import Contents
 from mvjax.io.modalities import SAMPLE, distinct_names
 from mvjax.io.sheets import Sheet
 
-_LEAST_SHARED = 0.5
 _AFTER_THE_NAME = re.compile(r"(?i)([._-]((filtered|raw)_\w+_bc_)?matrix)?(\.[a-z]\w*)*$")
 
 
@@ -68,13 +67,13 @@ def _views(files: Mapping[str, Contents]) -> dict[str, dict[str, Sheet]]:
     views: dict[str, dict[str, Sheet]] = {}
     for name, file in files.items():
         others = [sheet for other in files.values() if other is not file for sheet in other.sheets.values()]
-        sheets = {key: _turned(sheet, others) for key, sheet in file.sheets.items()}
-        for key, sheet in sheets.items():
-            firsts = {known: next(iter(view.values())) for known, view in views.items() if name not in view}
-            alike = [known for known, first in firsts.items() if _shared(sheet.columns, first.columns) > _LEAST_SHARED]
-            fresh = f"{name}:{key}" if key in views else key or "stack"
-            views.setdefault(key if key in alike else next(iter(alike), fresh), {})[name] = sheet
-        if others and not any(name in view and (len(view) > 1 or name == next(iter(files))) for view in views.values()):
+        earlier = {key: next(iter(view.values())).columns for key, view in views.items()}
+        for key, sheet in file.sheets.items():
+            sheet, key = _turned(sheet, others), key or "stack"
+            alike = [known for known in (key, *earlier) if _shares_most(sheet.columns, earlier.get(known))]
+            fresh = f"{name}:{key}" if key in views else key
+            views.setdefault(next((known for known in alike if name not in views[known]), fresh), {})[name] = sheet
+        if earlier and not any(name in views[key] for key in earlier):
             raise ValueError(
                 f"--stack needs files with the same features, and {name} shares few with {next(iter(files))}. "
                 "Without --stack, the files are views of the same samples."
@@ -85,22 +84,21 @@ def _views(files: Mapping[str, Contents]) -> dict[str, dict[str, Sheet]]:
 def _turned(sheet: Sheet, others: Sequence[Sheet]) -> Sheet:
     """With samples as rows, and names on both axes."""
     axes = [axis for other in others for axis in (other.columns, None if other.oriented else other.rows)]
-    by_row, by_column = (max((_shared(own, axis) for axis in axes), default=0) for own in (sheet.rows, sheet.columns))
-    if not sheet.oriented and by_row == by_column > _LEAST_SHARED:
-        raise ValueError(
-            f"{sheet.source} shares both its rows and its columns with another file, so either could be the features "
-            "to stack by. Set --samples rows or --samples columns."
-        )
-    sheet = sheet.transposed() if by_row > by_column and not sheet.oriented else sheet
-    rows = pd.RangeIndex(sheet.values.shape[0]).astype(str) if sheet.rows is None else sheet.rows
+    if not sheet.oriented and any(_shares_most(sheet.rows, axis) for axis in axes):
+        if any(_shares_most(sheet.columns, axis) for axis in axes):
+            raise ValueError(
+                f"{sheet.source} shares both its rows and its columns with another file, so either could be the "
+                "features to stack by. Set --samples rows or --samples columns."
+            )
+        sheet = sheet.transposed()
     if sheet.columns is None:
         raise ValueError(f"--stack matches features by name, and {sheet.source} has no names for them.")
+    rows = pd.RangeIndex(sheet.values.shape[0]).astype(str) if sheet.rows is None else sheet.rows
     return replace(sheet, rows=rows, columns=distinct_names(sheet.columns))
 
 
-def _shared(one: pd.Index | None, other: pd.Index | None) -> float:
-    """The share of the shorter list of names that the other has too."""
-    return 0 if one is None or other is None else len(one.intersection(other)) / min(one.nunique(), other.nunique())
+def _shares_most(one: pd.Index | None, other: pd.Index | None) -> bool:
+    return one is not None and other is not None and 2 * len(one.intersection(other)) > min(len(one), len(other))
 
 
 def _union(indexes: Sequence[pd.Index | None]) -> pd.Index:

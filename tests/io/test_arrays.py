@@ -1,3 +1,4 @@
+import os
 import sys
 
 import numpy as np
@@ -7,7 +8,7 @@ import scipy.io
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
-from mvjax.io import Metadata, ReadOptions, read_inputs
+from mvjax.io import Metadata, ReadOptions, arrays, read_inputs
 
 A, B = np.arange(18.0).reshape(6, 3), np.arange(12.0).reshape(6, 2)
 CLASSES = np.array([0, 1, 1, 2, 0, 2])
@@ -78,6 +79,23 @@ def test_npz_with_ids_and_a_short_view(tmp_path):
     inputs = read_inputs([tmp_path / "d.npz"])
     assert (list(inputs.tables["rna"].ids), inputs.labels["d"]) == (list("abcdef"), "z")
     assert inputs.tables["protein"].values.shape == (5, 2)
+
+
+def test_object_arrays_get_a_true_message(tmp_path):
+    ids = pd.Index(list("abcdef")).to_numpy(object)
+    np.savez(tmp_path / "d.npz", rna=A, ids=ids)
+    np.save(tmp_path / "d.npy", ids)
+    for name in ("d.npz", "d.npy"):
+        with pytest.raises(ValueError, match=rf"{name} holds an array of Python objects.*dtype=str"):
+            read_inputs([tmp_path / name])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs named pipes")
+@pytest.mark.parametrize("reader", [arrays.read_npy, arrays.read_npz, arrays.load_mat])
+def test_a_pipe_is_not_called_damaged(tmp_path, reader):
+    os.mkfifo(tmp_path / "d")
+    with pytest.raises(ValueError, match="d is a pipe"):
+        reader(tmp_path / "d")
 
 
 def test_single_matrices(tmp_path):

@@ -19,16 +19,16 @@ _DECORATED_NUMBER = r"[-+$€£]?[0-9][0-9.,\s]*%?"
 def as_frame(table: Any) -> pd.DataFrame:
     """A table of pandas, xarray, Polars or Arrow. Without an index, a column that names the rows becomes it."""
     frame = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table, copy=False)
-    if frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame))):
+    if frame.index.name is not None or frame.index.dtype.kind not in "iu":
         return frame
     # In pandas, integers that are ids stand in the index. The other libraries have none.
     kinds = "Oiu" if hasattr(table, "to_pandas") else "O"
-    for position, (name, dtype) in enumerate(frame.dtypes.items()):
-        is_named = names_samples(str(name)) or (position == 0 and names_rows(str(name)))
-        if dtype.kind in kinds and (is_named or (position == 0 and dtype.kind == "O")):
+    for position in [i for i, dtype in enumerate(frame.dtypes) if dtype.kind in kinds]:
+        name, is_first = str(frame.columns[position]), position == 0 and isinstance(frame.index, pd.RangeIndex)
+        if is_first or names_samples(name):
             column = frame.iloc[:, position]
-            if (column.is_unique and is_named) or (_describes_single_rows(column) and _is_text(column).all()):
-                return frame.set_index(name)
+            if (names_rows(name) and column.is_unique) or (_describes_single_rows(column) and _is_text(column).all()):
+                return frame.set_index(column.name)
     return frame
 
 

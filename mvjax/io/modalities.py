@@ -1,6 +1,7 @@
 """The views in an AnnData or a MuData, whether it is in memory or stands for a file."""
 
 import re
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,15 +13,17 @@ from mvjax.data import Table
 from mvjax.io.guards import Refusal
 from mvjax.io.names import plain
 
+GENES = "Gene Expression"
 SAMPLE = "sample"
 """The batch factor that says from which file or modality a cell came."""
 _PROTEIN = re.compile(r"(prot(ein)?s?|adt|antibod(y|ies)|cite(seq)?)(expression|counts?|capture)?")
 
 
 class Part(NamedTuple):
-    """A matrix that is not loaded yet."""
+    """A matrix that is not loaded yet: even in memory, a slice of an AnnData copies it on access."""
 
-    matrix: Any
+    matrices: Mapping[str, Any]
+    key: str
     cells: pd.Index
     features: pd.Index | None = None
     feature_types: pd.Series | None = None
@@ -66,13 +69,15 @@ def joined_batches(data: Any) -> tuple[Any, pd.Series | None]:
 
     suffix = None if data.obs_names.is_unique else "-"
     cells = anndata.concat(dict(data.mod), merge="same", index_unique=suffix)
+    if cells.n_vars < max(part.n_vars for part in data.mod.values()):
+        warnings.warn(f"Only the {cells.n_vars:,} features that all batches have are used.", stacklevel=2)
     # obsmap gives each cell's row in each batch, from 1, or 0 if it is in another.
     rows = np.column_stack([np.ravel(data.obsmap[name]) for name in data.mod]).astype(int)
     batch, starts = rows.argmax(axis=1), np.cumsum([0, *(part.n_obs for part in data.mod.values())])
     order = starts[batch] + rows.max(axis=1) - 1
     cells = cells if (np.diff(order) == 1).all() else cells[order].copy()
     cells.obs = cells.obs.assign(**{key: column.array for key, column in data.obs.items() if ":" not in key})
-    cells.obsm.update({key: np.asarray(data.obsm[key]) for key in data.obsm if key not in data.mod})
+    cells.obsm.update({key: m for key, m in data.obsm.items() if isinstance(m, np.ndarray) and key not in data.mod})
     return cells, pd.Series(np.array(list(data.mod))[batch], cells.obs_names, name=SAMPLE)
 
 
@@ -80,24 +85,27 @@ def _parts(data: Any) -> dict[str, Part]:
     """Every matrix by name. Of two with one name, the later stays."""
     modalities: Mapping[str, Any] = getattr(data, "mod", {})
     # mudata keeps a mask of each modality in obsm.
-    parts = {key: Part(matrix, data.obs_names) for key, matrix in data.obsm.items() if key not in modalities}
+    parts = {key: Part(data.obsm, key, data.obs_names) for key in data.obsm if key not in modalities}
     for name, modality in modalities.items():
         parts |= {name if key == "X" else f"{name}:{key}": part for key, part in _parts(modality).items()}
     if modalities:
         return parts
     # From anndata 0.13 on, X is also the layer None.
-    matrices = {key: (layer, data.var) for key, layer in data.layers.items() if key}
-    matrices |= {key: (part.X, part.var) for key, part in (("raw", data.raw), ("X", data)) if part is not None}
-    for key, (matrix, var) in matrices.items():
-        column = var.get("feature_types", var.get("feature_type"))
-        # In CELLxGENE's files, "feature_type" is the kind of gene.
-        is_assay = column is not None and (column.name == "feature_types" or "Gene Expression" in set(column))
-        types = column.astype(str).fillna("nan") if is_assay else None
-        if matrix is not None:
-            parts[key] = Part(matrix, data.obs_names, var.index, types)
-            for kind in () if types is None else types.unique():
-                parts[kind if key == "X" else f"{key}:{kind}"] = parts[key]._replace(only_type=kind)
+    places = {key: (data.layers, data.var) for key in data.layers if key}
+    for key, holder in (("raw", data.raw), ("X", data)):
+        if (matrix := getattr(holder, "X", None)) is not None:
+            places[key] = ({key: matrix}, holder.var)
+    for key, (matrices, var) in places.items():
+        parts[key] = Part(matrices, key, data.obs_names, var.index, types := _feature_types(var))
+        for kind in () if types is None else types.unique():
+            parts[kind if key == "X" else f"{key}:{kind}"] = parts[key]._replace(only_type=kind)
     return parts
+
+
+def _feature_types(var: pd.DataFrame) -> pd.Series | None:
+    # In CELLxGENE's files, "feature_type" is the kind of gene instead.
+    types = var.get("feature_types", var["feature_type"] if GENES in set(var.get("feature_type", ())) else None)
+    return None if types is None else types.astype("string").fillna("untyped")
 
 
 def _measurements(data: Any, parts: Mapping[str, Part]) -> list[str]:
@@ -109,7 +117,7 @@ def _measurements(data: Any, parts: Mapping[str, Part]) -> list[str]:
 
 
 def _loaded(part: Part, name: str, load: Callable[[Any, str], Table]) -> dict[str, Table]:
-    table = load(part.matrix, name)
+    table = load(part.matrices[part.key], name)
     columns = table.columns if part.features is None else part.features
     if table.values.shape != (len(part.cells), table.values.shape[1] if columns is None else len(columns)):
         raise ValueError(f"the shape of {name}, {table.values.shape}, is not that of its obs and var")

@@ -30,7 +30,7 @@ def read_scverse(path: Path, part: str | None = None, notes: list[str] | None = 
             data.mod = {name: _read(root["mod"][name], path) for name in data.mod}
             data.axis, data.obsmap, data.obsm = 1, _read(root["obsmap"], path), _read(root["obsm"], path)
             data, batch = joined_batches(data)
-            notes.append(f"{path} holds batches of cells, which are stacked.")
+            notes.append(f"{path} holds batches of cells, which are stacked with the {data.n_vars:,} features of all.")
         holders = {"": data} | getattr(data, "mod", {})
         contents = Contents(_sheets(data, path, part), coordinates=_coordinates(holders, path))
     for name in [name for name in holders if name and not part and holders[name].X is None]:

@@ -101,7 +101,7 @@ def _shares_most(one: pd.Index | None, other: pd.Index | None) -> bool:
     return one is not None and other is not None and 2 * len(one.intersection(other)) > min(len(one), len(other))
 
 
-def _union(indexes: Sequence[pd.Index | None]) -> pd.Index:
+def _union(indexes: Sequence[pd.Index]) -> pd.Index:
     return pd.Index(np.concatenate(indexes)).unique()
 
 

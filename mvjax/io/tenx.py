@@ -13,12 +13,11 @@ from mvjax.data import Matrix, Table
 from mvjax.io.arrays import check_stored_size, checked, open_hdf5, read_matrix_market
 from mvjax.io.contents import Contents
 from mvjax.io.guards import Refusal, decoding
-from mvjax.io.modalities import by_feature_type, distinct_names
+from mvjax.io.modalities import GENES, by_feature_type, distinct_names
 from mvjax.io.names import plain
 from mvjax.io.sheets import Sheet
 from mvjax.io.text import read_text
 
-GENES = "Gene Expression"
 _MATRIX = re.compile(r"(?i)[^.].*\.(mtx(\.\w+)?|h5)")
 _CALLED_CELLS = re.compile(r"(.*?)(filtered_\w+_bc|cell_feature)_matri\w+(\.h5)?")
 _BARCODES = re.compile(r"(?i)(?!\.)(.*)barcodes(.*)\.(tsv|txt|csv)(\.\w+)?")
@@ -49,9 +48,9 @@ def read_tenx(path: Path, notes: list[str]) -> Contents:
     """One view per feature type, by barcode, and the positions of the spots if there are any."""
     matrices = _matrices(path)
     if path.is_dir():
-        notes.append(f"{path}: read {', '.join(str(file.relative_to(path)) for file in matrices)}.")
+        notes.append(f"{path}: the counts are those in {', '.join(str(file.relative_to(path)) for file in matrices)}.")
     genomes = _read_hdf5(matrices[0]) if matrices[0].suffix.lower() == ".h5" else list(map(_read_triple, matrices))
-    values, barcodes, features = _side_by_side(genomes)
+    values, barcodes, features = genomes[0] if len(genomes) == 1 else _side_by_side(genomes)
     table = Table(values, barcodes, pd.Index(features["name"]).rename(None) if "name" in features else None)
     sheets = {}
     for kind, view in (by_feature_type(table, features["type"]) if "type" in features else {"": table}).items():
@@ -61,7 +60,7 @@ def read_tenx(path: Path, notes: list[str]) -> Contents:
 
 
 def _matrices(path: Path) -> list[Path]:
-    """The sample's matrix file; Cell Ranger 2 has one for each genome. None for a folder of other tables too."""
+    """The sample's matrix file; Cell Ranger 2 has one for each genome. Empty for a folder with further tables."""
     if not path.is_dir():
         is_matrix = _MATRIX.fullmatch(path.name) and (path.suffix.lower() == ".h5" or _beside(path, _BARCODES))
         return [path] if is_matrix else []
@@ -142,14 +141,10 @@ def _read_hdf5(path: Path) -> list[_Counts]:
 
 def _side_by_side(genomes: list[_Counts]) -> _Counts:
     """Cell Ranger 2 lists a cell only under the genomes for which it was called."""
-    if len(genomes) == 1:
-        return genomes[0]
     barcodes = pd.Index(np.concatenate([genome.barcodes for genome in genomes])).unique()
-    blocks = []
-    for genome in genomes:
-        cells = sp.coo_array(genome.values)
-        rows = barcodes.get_indexer(genome.barcodes)[cells.row]
-        blocks.append(sp.csr_array((cells.data, (rows, cells.col)), (len(barcodes), cells.shape[1])))
+    # An absent barcode is at row -1, where a row of zeros is added.
+    padded = [sp.vstack([g.values, sp.csr_array((1, g.values.shape[1]), dtype=int)], format="csr") for g in genomes]
+    blocks = [values[genome.barcodes.get_indexer(barcodes)] for values, genome in zip(padded, genomes, strict=True)]
     return _Counts(sp.hstack(blocks, format="csr"), barcodes, pd.concat([genome.features for genome in genomes]))
 
 

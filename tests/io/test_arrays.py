@@ -74,6 +74,22 @@ def test_mat_73(tmp_path):
     assert_array_equal(inputs.labels, CLASSES)
 
 
+def test_mat_73_with_text_in_a_struct(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    classes = ["T", "NK", "NK", "B", "T", "B"]
+    with h5py.File(tmp_path / "d.mat", "w", userblock_size=512) as file:
+        texts = [file.create_dataset(f"#refs#/{i}", data=[[ord(c)] for c in word]) for i, word in enumerate(classes)]
+        for text in texts:
+            text.attrs["MATLAB_class"] = np.bytes_("char")
+        file.create_dataset("set/labels", data=[[text.ref for text in texts]], dtype=h5py.ref_dtype)
+        file.update({"set/X2": B.T[:1], "set/X1": A.T, "sigma": [[2.0]]})
+    with (tmp_path / "d.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    inputs = read_inputs([tmp_path / "d.mat"])
+    assert [table.values.tolist() for table in inputs.tables.values()] == [A.tolist(), B[:, :1].tolist()]
+    assert list(inputs.labels) == classes
+
+
 def test_npz_with_ids_and_a_short_view(tmp_path):
     np.savez(tmp_path / "d.npz", rna=A, protein=B[:5], ids=list("abcdef"), labels=list("xyyzxz"))
     inputs = read_inputs([tmp_path / "d.npz"])

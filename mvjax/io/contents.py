@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from mvjax.data import Graph
-from mvjax.io.sheets import Sheet
+from mvjax.io.sheet import Sheet
 
 
 @dataclass(frozen=True)

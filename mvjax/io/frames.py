@@ -9,11 +9,10 @@ import pandas as pd
 import scipy.sparse as sp
 
 from mvjax.data import Matrix, Table
+from mvjax.io.cells import DECORATED_NUMBER, MISSING
 from mvjax.io.names import names_rows, names_samples
 
-MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None")
 MOST_DENSE_INDICATORS = 256
-_DECORATED_NUMBER = r"[-+$€£]?[0-9][0-9.,\s]*%?"
 
 
 def as_frame(table: Any) -> pd.DataFrame:
@@ -105,7 +104,7 @@ def _as_numbers(column: pd.Series, what: str) -> np.ndarray | None:
     values = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     if not (is_text := _is_text(column)).any():
         return values
-    n_decorated = column[is_text].astype(str).str.fullmatch(_DECORATED_NUMBER).sum()
+    n_decorated = column[is_text].astype(str).str.fullmatch(DECORATED_NUMBER).sum()
     if is_text.sum() - n_decorated > np.count_nonzero(~np.isnan(values)) + n_decorated:
         return None
     row = int(is_text.argmax())

@@ -16,7 +16,7 @@ from mvjax.io.contents import Contents
 from mvjax.io.guards import Refusal, decoding, import_extra
 from mvjax.io.modalities import joined_batches, views_of
 from mvjax.io.objects import as_table
-from mvjax.io.sheets import Sheet
+from mvjax.io.sheet import Sheet
 from mvjax.io.stacking import with_batch
 
 

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from mvjax.io.contents import Contents
 from mvjax.io.modalities import SAMPLE, distinct_names
-from mvjax.io.sheets import Sheet
+from mvjax.io.sheet import Sheet
 
 _AFTER_THE_NAME = re.compile(r"(?i)([._-]((filtered|raw)_\w+_bc_)?matrix)?(\.[a-z]\w*)*$")
 

@@ -15,7 +15,7 @@ from mvjax.io.contents import Contents
 from mvjax.io.guards import Refusal, decoding
 from mvjax.io.modalities import GENES, by_feature_type, distinct_names
 from mvjax.io.names import plain
-from mvjax.io.sheets import Sheet
+from mvjax.io.sheet import Sheet
 from mvjax.io.text import read_text
 
 _MATRIX = re.compile(r"(?i)[^.].*\.(mtx(\.\w+)?|h5)")
@@ -87,7 +87,8 @@ def _beside(matrix: Path, pattern: re.Pattern[str]) -> Path | None:
 def _read_list(path: Path) -> pd.DataFrame:
     text, separator = io.BytesIO(read_text(path)), "," if ".csv" in path.name.lower() else "\t"
     with decoding(path, "10x"):
-        return pd.read_csv(text, sep=separator, header=None, dtype=str, keep_default_na=False)
+        rows = pd.read_csv(text, sep=separator, header=None, dtype=str, keep_default_na=False)
+    return rows.apply(lambda column: column.str.strip())
 
 
 def _read_triple(path: Path) -> _Counts:
@@ -106,16 +107,18 @@ def _read_triple(path: Path) -> _Counts:
 
 def _without_row_numbers(rows: pd.DataFrame) -> pd.DataFrame:
     is_numbered = rows.shape[1] > 1 and pd.to_numeric(rows[0], errors="coerce").diff().iloc[1:].eq(1).all()
-    return (rows.iloc[:, 1:] if is_numbered else rows).T.reset_index(drop=True).T
+    return rows.iloc[:, 1:].rename(columns=lambda position: position - 1) if is_numbered else rows
 
 
 def _named_features(rows: pd.DataFrame) -> pd.DataFrame:
     """The columns are an id, a name and a type, as far as they go, or the three that place a peak."""
-    if rows.shape[1] > 2 and rows[2].str.isdigit().all():
+    if rows.shape[1] > 2 and (rows[1] + rows[2]).str.isdigit().all():
         return pd.DataFrame({"name": rows[0] + ":" + rows[1] + "-" + rows[2], "type": "Peaks"})
     if rows.shape[1] == 1:
         return pd.DataFrame({"name": rows[0]})
-    return pd.DataFrame({"name": rows[1], "type": rows.get(2, GENES)})
+    # Other writers have a gene's chromosome or kind in the third column.
+    has_types = rows.shape[1] > 2 and rows[2].str.contains("Expression|Capture|Peaks|Custom", case=False).any()
+    return pd.DataFrame({"name": rows[1], "type": rows[2] if has_types else GENES})
 
 
 def _read_hdf5(path: Path) -> list[_Counts]:

@@ -105,6 +105,13 @@ def test_genomes_are_joined_by_barcode(tmp_path):
         assert_array_equal(view, expected)
 
 
+def test_lists_of_other_writers(tmp_path):
+    barcodes = [f'"{i}"\t {barcode}' for i, barcode in enumerate(BARCODES, start=1)]
+    genes = [f"{gene}\tchr{i % 2}" for i, gene in enumerate(GENES)]
+    (view,) = frames(write_triple(tmp_path, barcodes=barcodes, genes=genes)).values()
+    assert (list(view.index), view.shape, view.columns[-1]) == (BARCODES, (4, 6), "CMO301")
+
+
 def test_peaks_are_named_by_their_place(tmp_path):
     path = write_triple(tmp_path, COUNTS.T[:2], barcodes=BARCODES)
     (tmp_path / "peaks.bed").write_text("chr1\t5\t9\nchr2\t7\t8\n")

@@ -18,6 +18,7 @@ from mvjax import pipeline
 from mvjax.data import Graph, Samples, Table
 from mvjax.io.graph_objects import as_graphs
 from mvjax.io.objects import annotations_of, as_factors, as_tables, is_named, with_batches
+from mvjax.io.positions import nodes_as_rows
 from mvjax.methods import lgmgc, vmccd
 from mvjax.methods.interface import Method, OnEpoch
 from mvjax.model import Model
@@ -218,8 +219,10 @@ class LGMGC(Clusterer):
             features: A table of [nodes, features], several in a list or a dict by name, or None. Tables are arrays,
                 sparse matrices, DataFrames or AnnData. Text columns are categories.
             y: Ignored.
-            graphs: [nodes, nodes] matrices, DataFrames, NetworkX graphs or a `spatial_graph`, in a list or a dict
-                by name. Nodes are matched by index or name where they have one, and else by position.
+            graphs: [nodes, nodes] matrices, tensors or DataFrames, NetworkX or igraph graphs, an `edge_index` of
+                [2, edges] or an object that has one, DataFrames of edges, or a `spatial_graph`, in a list or a dict
+                by name. Nodes are matched by index or name where they have one, and else by position: beside an
+                array, node i is row i.
             batch: What the clusters must not follow, such as the donor: a label per sample, or a DataFrame with a
                 column for each factor. A Series or a DataFrame is matched by its index.
             annotations: What else is known of the samples, by default their `obs`. It never shapes the clusters:
@@ -232,12 +235,14 @@ class LGMGC(Clusterer):
         """
         if not (layers := as_graphs(graphs)):
             raise ValueError("LGMGC needs at least one graph, got none. For feature tables alone use VMCCD.")
-        return self._fit(_samples(features, _node_tables(features), layers, batch, annotations), on_epoch)
+        tables = _node_tables(features)
+        return self._fit(_samples(features, tables, nodes_as_rows(tables, layers), batch, annotations), on_epoch)
 
     def _assign(self, features: Any = None, *, graphs: Any, batch: Any = None) -> Result:
         check_is_fitted(self)
         layers = as_graphs(graphs) if is_named(graphs) else by_order(as_graphs(graphs), self.view_names_)
-        return self._assign_tables(_node_tables(features), is_named(features), layers, batch)
+        tables = _node_tables(features)
+        return self._assign_tables(tables, is_named(features), nodes_as_rows(tables, layers), batch)
 
 
 @_estimator_of(vmccd.METHOD)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from mvjax.io import ReadOptions, read_inputs
+from mvjax.ops.graphs import undirected
 
 PAIRS = [("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")]
 FEATURES = "0.5,1\n1.5,2\n2.5,3\n3.5,4\n"
@@ -18,7 +19,15 @@ def lines(pattern):
     "text",
     [
         lines("{} {}"),
-        lines("{}\t{}") * 2,
+        lines("{}\t{}"),
+        lines("{} {} {{}}"),
+        lines("{},{},{{'color': 'red, dark', 'weight': np.float64(1.0)}}"),
+        lines("{} {} 1200000001"),
+        lines("{},{},1,2024-03-10"),
+        "0,1\n" + lines("{},{}"),
+        ",0,1\n" + lines("7,{},{}"),
+        "protein1 protein2 fusion combined_score\n" + lines("{} {} 0 1"),
+        "person,friend,time\n" + lines("{},{},20"),
         lines("{},{},1"),
         lines("{};{};1,0"),
         "source,target\n" + lines("{},{}"),
@@ -177,3 +186,35 @@ def test_nodes_named_like_a_header_keep_their_edge(write, header):
 def test_runs_of_integers_after_names_may_be_layers(write):
     with pytest.raises(ValueError, match="--edge-columns"):
         read_inputs([], [write("g.txt", lines("{} {} 1") * 2 + lines("{} {} 2"))])
+
+
+def test_repeated_contacts_add_up_in_either_listing(write):
+    once, both = "a b\na b\nb c\n", "a b 1\nb a 1\na b 1\nb c 1\nb a 1\nc b 1\n"
+    for text in (once, both):
+        edges = undirected(read_inputs([], [write("g.txt", text)]).graphs["g"].adjacency)
+        np.testing.assert_allclose(edges.toarray() * 1.5, [[0, 2, 0], [2, 0, 1], [0, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("% sym posweighted\n% 2 3 3\n1 2 4 10\n2 3 5 20\n", {("1", "2"): 4, ("2", "3"): 5}),
+        ("% bip unweighted\n1 1\n2 1\n", {("left1", "right1"): 1, ("left2", "right1"): 1}),
+        ("1 2 1082040961\n1 2 1082155839\n2 3 1082414391\n", {("1", "2"): 2, ("2", "3"): 1}),
+        ("0\t1\t{'weight': 3}\n1\t2\t{}\n", {("0", "1"): 3, ("1", "2"): 1}),
+        ("protein1 protein2 combined_score\nx y 150\ny z 999\n", {("x", "y"): 150, ("y", "z"): 999}),
+        ("1.0e+00 2.0e+00\n2.0e+00 3.0e+00\n", {("1", "2"): 1, ("2", "3"): 1}),
+        ("1.1 1.10\n1.10 2.5\n", {("1.1", "1.10"): 1, ("1.10", "2.5"): 1}),
+        ("1 2\n" * 3000 + "1 002\n", {("1", "2"): 3000, ("1", "002"): 1}),
+        ("1 2\n" * 3000 + "1 x\n", {("1", "2"): 3000, ("1", "x"): 1}),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_published_forms(write, edges_of, text, expected):
+    assert edges_of(read_inputs([], [write("g.txt", text)]).graphs["g"]) == expected
+
+
+def test_a_layer_in_another_case_is_the_same_layer(write):
+    inputs = read_inputs([], [write("g.csv", "source,target,layer\na,b,EMAIL\nb,c,email\nc,d,email\na,d,phone\n")])
+    assert {name: graph.adjacency.nnz for name, graph in inputs.graphs.items()} == {"email": 3, "phone": 1}
+    assert any("'EMAIL' is read as 'email'" in note for note in inputs.notes)

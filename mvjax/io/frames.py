@@ -37,7 +37,6 @@ def table_from_frame(
     *,
     source: str | None = None,
     note: Callable[[str], None] = warnings.warn,
-    categories: bool = True,
 ) -> Table:
     """The index gives the ids, and a text column one 0/1 column per category, named "column=value".
 

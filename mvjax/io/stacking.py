@@ -121,4 +121,6 @@ def _stacked_sheets(sheets: Sequence[Sheet], notes: list[str]) -> Sheet:
     is_sparse = any(map(sp.issparse, blocks))
     values = sp.vstack(list(map(sp.csr_array, blocks)), format="csr") if is_sparse else np.vstack(blocks)
     rows = pd.Index(np.concatenate([sheet.rows for sheet in sheets]))
-    return Sheet(values, source, rows, features, words=pd.concat(words), oriented=True)
+    described = pd.concat([pd.DataFrame(sheet.margins[0], range(sheet.values.shape[0])) for sheet in sheets])
+    margin = {key: pd.Index(cells.fillna("")) for key, cells in described.items()}
+    return Sheet(values, source, rows, features, pd.concat(words), oriented=True, margins=(margin, {}))

@@ -6,8 +6,9 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
+from mvjax.io import ReadOptions, read_inputs
 from mvjax.io.contents import Contents
-from mvjax.io.sheets import Sheet
+from mvjax.io.sheet import Sheet
 from mvjax.io.stacking import stacked
 
 X = np.arange(12.0).reshape(3, 4)
@@ -52,3 +53,13 @@ def test_what_cannot_be_stacked_is_refused(rows, columns, message):
     first, second = sheet(X, "abc", "ghij", oriented=False), sheet(X, rows, columns, oriented=False)
     with pytest.raises(ValueError, match=message):
         stacked({Path("a.csv"): Contents({"": first}), Path("b.csv"): Contents({"": second})}, [])
+
+
+def test_text_tables_keep_their_words_and_labels(write):
+    first = write("day1.csv", "id,g,h,diet,label\na,1.5,2.5,fat,x\nb,3.5,4.5,lean,x\n")
+    second = write("day2.csv", "id,label,diet,h,g\nc,y,lean,6.5,5.5\nd,y,lean,8.5,7.5\n")
+    inputs = read_inputs([first, second], options=ReadOptions(stack=True))
+    (table,) = inputs.tables.values()
+    assert (list(table.ids), list(table.columns[:2])) == (list("abcd"), ["g", "h"])
+    assert table.values[:, :2].tolist() == [[1.5, 2.5], [3.5, 4.5], [5.5, 6.5], [7.5, 8.5]]
+    assert list(inputs.labels) == list("xxyy") and list(inputs.batch["sample"]) == ["day1", "day1", "day2", "day2"]

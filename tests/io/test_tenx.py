@@ -9,6 +9,7 @@ import scipy.io
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
+from mvjax.io import ReadOptions, read_inputs
 from mvjax.io.tenx import is_companion, is_tenx, read_tenx
 from mvjax.prepare.screening import SAMPLE_TAG
 
@@ -140,3 +141,21 @@ def test_what_does_not_fit_is_refused(tmp_path):
         file.create_dataset("matrix/more", (10**6, 10**6), "f4", chunks=(10, 10))
     with pytest.raises(ValueError, match=r"huge\.h5 declares 4,000 GB"):
         read_tenx(tmp_path / "huge.h5", [])
+
+
+def test_a_table_beside_the_matrix_is_a_further_view_by_barcode(tmp_path):
+    write_triple(tmp_path, barcodes=BARCODES, genes=GENES)
+    pd.DataFrame(COUNTS[::-1, :2], BARCODES[::-1], ["CD3", "CD19"]).to_csv(tmp_path / "proteins.csv")
+    tables = read_inputs([tmp_path]).tables
+    assert {name: list(table.ids) for name, table in tables.items()} == {
+        "Gene Expression": BARCODES,
+        "proteins": BARCODES[::-1],
+    }
+
+
+def test_one_feature_type_of_a_stack_of_samples(tmp_path):
+    paths = [write_triple(tmp_path, prefix=f"GSM{number}_", ending=".gz") for number in (1, 2)]
+    inputs = read_inputs([f"{path}:antibody_capture" for path in paths], options=ReadOptions(stack=True))
+    (table,) = inputs.tables.values()
+    assert_array_equal(table.values.toarray(), np.tile(COUNTS[:, 3:5], (2, 1)))
+    assert inputs.batch["sample"][["AAAC-1-GSM1", "AAAC-1-GSM2"]].tolist() == ["GSM1", "GSM2"]

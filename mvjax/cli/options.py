@@ -1,24 +1,29 @@
 """The arguments and options of the commands, each described once."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from typer import Argument, BadParameter, Option
 
 Value = TypeVar("Value")
 DEFAULT_OUT = Path("mvjax-out")
+_FOR_FILE = re.compile(
+    r"(?P<file>.+?):(--)?((?P<no>no-)?(?P<flag>header|ids)|(?P<setting>samples=(rows|columns)|decimal=[.,]|"
+    r"first-node=[01]|(id-column|id-pattern|keep|edge-columns)=.+))"
+)
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model.safetensors from `mvjax cluster`.")]
 Tables = Annotated[
     list[Path] | None,
-    Argument(metavar="TABLE", help="Files of samples by features, or a folder of them.", show_default=False),
+    Argument(metavar="TABLE", help="Files or folders of features. FILE:PART reads one part.", show_default=False),
 ]
 Graphs = Annotated[
     list[Path] | None,
-    Option("--graph", metavar="FILE", help="An edge list or adjacency matrix; repeat it for more layers."),
+    Option("--graph", metavar="FILE", help="A network, edge list or adjacency matrix; repeat it for more layers."),
 ]
 Count = Annotated[str, Option("-k", "--clusters", metavar="N", help="The number of clusters, or auto to choose it.")]
 Labels = Annotated[str | None, Option(metavar="FILE[:COLUMN]", help="Known classes. They only score the result.")]
@@ -56,6 +61,27 @@ Samples = Annotated[
 ]
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether first rows hold names, if unclear.")]
 Ids = Annotated[bool | None, Option("--ids/--no-ids", help="Whether first columns hold ids, if unclear.")]
+IdColumn = Annotated[str | None, Option(metavar="NAME", help="The column, or the row of a header, that holds the ids.")]
+IdPattern = Annotated[
+    str | None, Option(metavar="REGEX", help="The part of an id that counts, such as '^.{12}' for TCGA's patients.")
+]
+Keep = Annotated[
+    list[str] | None, Option(metavar="NAME", help="A column or row that is data, whatever its name says. Repeatable.")
+]
+Decimal = Annotated[
+    Literal[".", ","] | None, Option(help="The decimal mark, if unclear. The other one then separates thousands.")
+]
+Stack = Annotated[
+    bool, Option("--stack", help="The files hold different samples with the same features. Each is a batch.")
+]
+PerFile = Annotated[
+    list[str] | None,
+    Option(
+        "--for",
+        metavar="FILE:OPTION",
+        help="A reading option for one file, as in rna.csv:no-header or rna.csv:id-column=case. Repeatable.",
+    ),
+]
 EdgeColumns = Annotated[
     str | None,
     Option(metavar="ROLES", help="An edge list's columns, such as layer,source,target,weight; skip leaves one out."),
@@ -118,8 +144,30 @@ class Reading:
     samples: Samples = None
     header: Header = None
     ids: Ids = None
+    id_column: IdColumn = None
+    id_pattern: IdPattern = None
+    keep: Keep = None
+    decimal: Decimal = None
     edge_columns: EdgeColumns = None
     first_node: FirstNode = None
+    stack: Stack = False
+    per_file: PerFile = None
+
+    def by_file(self) -> dict[str, dict[str, Any]]:
+        """The options of `per_file` as fields, by file."""
+        files: dict[str, dict[str, Any]] = {}
+        for setting in self.per_file or ():
+            if not (match := _FOR_FILE.fullmatch(setting)):
+                forms = "header, ids, no-header, no-ids, or another reading option as NAME=VALUE"
+                raise BadParameter(f"expected FILE:OPTION with {forms}; got {setting!r}.", param_hint="--for")
+            fields = files.setdefault(match["file"], {})
+            if match["flag"]:
+                fields[match["flag"]] = not match["no"]
+                continue
+            name, _, value = match["setting"].partition("=")
+            typed = {"keep": [*fields.get("keep", ()), value], "first-node": value.isdecimal() and int(value)}
+            fields[name.replace("-", "_")] = typed.get(name, value)
+        return files
 
 
 @dataclass(frozen=True)

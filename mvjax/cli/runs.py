@@ -33,7 +33,8 @@ def read(
         coordinates=files.coordinates,
         survival=output.time_and_event or (),
     )
-    how = ReadOptions(**vars(reading))
+    per_file = {file: ReadOptions(**fields) for file, fields in reading.by_file().items()}
+    how = ReadOptions(**vars(reading) | {"per_file": per_file})
     return read_inputs(files.tables or [], files.graph or [], files.labels, how, known_columns, metadata)
 
 

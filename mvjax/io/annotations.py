@@ -6,15 +6,19 @@ from pathlib import Path
 import pandas as pd
 
 from mvjax.io.cells import is_number, is_word
-from mvjax.io.columns import in_sample_order, matched, read_columns, split_argument
+from mvjax.io.columns import read_columns
 from mvjax.io.contents import Contents
-from mvjax.io.formats import split_name
-from mvjax.io.options import Metadata
+from mvjax.io.formats import split_argument
+from mvjax.io.ids import Roster
+from mvjax.io.names import split_name
+from mvjax.io.options import Metadata, ReadOptions
 
 
 def batch_sources(arguments: Iterable[str]) -> list[tuple[Path | None, str | None]]:
     """The file and the column of each batch factor. One of the two may be None."""
-    return [split_argument(argument) for argument in dict.fromkeys(arguments)]
+    sources = {argument: split_argument(argument) for argument in arguments}
+    # A column may be named as a folder is.
+    return [(None, a) if file and file.is_dir() and not key else (file, key) for a, (file, key) in sources.items()]
 
 
 class Described:
@@ -22,10 +26,10 @@ class Described:
 
     Args:
         contents: What each input holds.
-        by_file: Each input's columns and keys that are no features.
+        by_file: Each input's columns and keys that are no features, by its absolute path.
         metadata: The further files, and the columns that the user named.
-        ids: Of the samples, or None if they go by position.
-        n: The number of samples.
+        roster: The samples.
+        options: How to read the further files.
         notes: Takes sentences for the user.
     """
 
@@ -34,39 +38,46 @@ class Described:
         contents: Mapping[Path, Contents],
         by_file: Mapping[Path, Mapping[str, pd.Series]],
         metadata: Metadata,
-        ids: pd.Index | None,
-        n: int,
+        roster: Roster,
+        options: ReadOptions,
         notes: list[str],
     ) -> None:
-        self._by_file, self._metadata, self._ids, self._n = by_file, metadata, ids, n
+        self._by_file, self._metadata, self._roster, self._options = by_file, metadata, roster, options
+        self._batches = metadata.batch or [name for content in contents.values() for name in content.batches]
         self._columns: dict[str, pd.Series] = {}
         self._rivals: dict[str, list[str]] = {}
         if metadata.annotations:
             path = Path(metadata.annotations)
-            self._add(split_name(path)[0], _read_annotations(path, ids, n, notes))
+            self._add(split_name(path)[0], _read_annotations(path, roster, options, notes))
         named = [*(column for file, column in batch_sources(metadata.batch) if column and not file), *metadata.survival]
         for path, content in contents.items():
-            stem = split_name(path)[0]
+            stem, own = split_name(path)[0], by_file[path.resolve()]
             for modality, obs in content.obs.items():
-                # Repeated ids are refused later, with the name of their view.
-                self._add(modality or stem, in_sample_order(obs[~obs.index.duplicated()], ids))
+                self._add(modality or stem, roster.ordered(obs))
             for name in named:
-                if name in by_file[path] and not any(name in obs for obs in content.obs.values()):
-                    self._add(stem, self._placed(by_file[path][name], path).to_frame(name))
+                if name in own and not any(name in obs for obs in content.obs.values()):
+                    self._add(stem, self._placed(own[name], path).to_frame(name))
+
+    def columns_in(self, file: Path, key: str | None) -> Mapping[str, pd.Series]:
+        """Of an input, those that are no features; of any other file, all. `key` is one that it should have."""
+        if file.resolve() in self._by_file:
+            return self._by_file[file.resolve()]
+        return read_columns(file, key, self._roster, self._options)
 
     def annotations(self, label_key: str | None) -> pd.DataFrame | None:
         """All annotations but the true classes, which are named `label_key`."""
         labels = {label_key, label_key.partition(":")[2]} if label_key else set()
         labels -= set(self._metadata.survival)
-        return self._frame({name: column for name, column in self._columns.items() if name not in labels})
+        columns = {name: column for name, column in self._columns.items() if name not in labels}
+        return pd.DataFrame(columns) if columns else None
 
     def batch(self) -> pd.DataFrame | None:
         """One column of text per factor."""
         factors: dict[str, pd.Series] = {}
-        for file, key in batch_sources(self._metadata.batch):
+        for file, key in batch_sources(self._batches) if self._metadata.batch else [(None, b) for b in self._batches]:
             name, column = self._factor_in(file, key) if file else (str(key), self._factor(str(key)))
             factors[f"{file}:{name}" if name in factors else name] = _as_text(column)
-        return self._frame(factors)
+        return pd.DataFrame(factors) if factors else None
 
     def _add(self, owner: str, frame: pd.DataFrame) -> None:
         """Columns of one name fill each other's gaps. One that disagrees is kept apart, as "owner:name"."""
@@ -96,8 +107,7 @@ class Described:
         return self._columns[name]
 
     def _factor_in(self, file: Path, key: str | None) -> tuple[str, pd.Series]:
-        given = [columns for path, columns in self._by_file.items() if path.resolve() == file.resolve()]
-        columns = given[0] if given else read_columns(file, key, self._ids, self._n)
+        columns = self.columns_in(file, key)
         names = [key] if key else list(columns)
         if len(names) != 1 or names[0] not in columns:
             problem = f"has no column {key!r}" if key else "has no column that is clearly the batch"
@@ -108,29 +118,23 @@ class Described:
         return name, self._placed(columns[names[0]], file)
 
     def _placed(self, column: pd.Series, source: Path) -> pd.Series:
-        return in_sample_order(matched(column, source, self._ids, self._n, "values"), self._ids)
-
-    def _frame(self, columns: Mapping[str, pd.Series]) -> pd.DataFrame | None:
-        if not columns:
-            return None
-        frame = pd.DataFrame(columns)
-        return frame if self._ids is None else frame.set_axis(self._ids)
+        return self._roster.ordered(self._roster.matched(column, source, "values"))
 
 
-def _read_annotations(path: Path, ids: pd.Index | None, n: int, notes: list[str]) -> pd.DataFrame:
+def _read_annotations(path: Path, roster: Roster, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
     """One row per sample, in their order."""
-    columns = {name: column for name, column in read_columns(path, None, ids, n, numbers=True).items() if name}
+    columns = {name: c for name, c in read_columns(path, None, roster, options, numbers=True).items() if name}
     for column in list(columns.values())[:1]:
-        matched(column.isna(), path, ids, n, "rows")  # Repeated ids would fail in pandas, without a file's name.
-    frame = matched(pd.DataFrame(columns), path, ids, n, "rows")
+        roster.matched(column.isna(), path, "rows")  # Repeated ids would fail in pandas, without a file's name.
+    frame, ids = roster.matched(pd.DataFrame(columns), path, "rows"), roster.ids
     if ids is not None and isinstance(frame.index, pd.RangeIndex):
         notes.append(f"{path} has no ids, so its rows are matched to the samples by position.")
     elif ids is not None and len(absent := ids[~ids.isin(frame.index)]):
-        notes.append(f"{path} lacks {len(absent):,} of the {n:,} samples, such as {absent[0]!r}.")
+        notes.append(f"{path} lacks {len(absent):,} of the {len(ids):,} samples, such as {absent[0]!r}.")
     for name, column in frame.select_dtypes(object).items():
         if word := _word_among_numbers(column):
             notes.append(f"{path}: column {name!r} holds {word!r} among numbers, so it is read as text.")
-    return in_sample_order(frame, ids)
+    return roster.ordered(frame)
 
 
 def _word_among_numbers(column: pd.Series) -> str | None:

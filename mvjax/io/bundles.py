@@ -16,7 +16,7 @@ from mvjax.io.contents import Contents
 from mvjax.io.graph_objects import as_graph
 from mvjax.io.names import names_labels, names_samples, plain
 from mvjax.io.objects import as_table
-from mvjax.io.sheets import Sheet
+from mvjax.io.sheet import Sheet
 
 _FEATURES = re.compile(r"(x|data|views?|fea|feats?|features?|attrs?|attributes?)[0-9]*")
 _GRAPHS = re.compile(r"(a|w|graphs?|layers?|edges)[0-9]*|(adj|net).*")

@@ -1,19 +1,37 @@
 """What the text of a cell means: a number, a missing value or a word."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mvjax.io.frames import MISSING
-
+Row = list[str]
+COMMENT_MARKS = ("#", "%", "!")
+MISSING = (
+    *("", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"),
+    *("[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]", "[Discrepancy]", "[Pending]", "'--"),
+)
+GAPS = (*MISSING, "--", ".", "?", "unknown", "Unknown", "not reported", "Not Reported")
+"""Missing among numbers. Among words, the further ones may be answers."""
+DECORATED_NUMBER = r"[-+$€£<>]*[0-9][0-9.,\s]*[%€]?|-?[0-9]*[.,][0-9]+ ?[a-zA-Zµ°/]{1,6}"
+"""With a unit, a currency or separators. It is a mistake among numbers, and no category."""
 _NUMBER = r"(?i)^[+-]?(([0-9]+{mark}?[0-9]*|{mark}[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)$"
 _ANY_NUMBER = re.compile(_NUMBER.format(mark="[.,]"))
 _INTEGER = re.compile(r"[+-]?[0-9]+")
-_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
 _SPELLINGS = {"(?i)^true$": "1", "(?i)^false$": "0", "\N{MINUS SIGN}": "-"}
+
+
+class Marks(NamedTuple):
+    """How a file writes numbers."""
+
+    decimal: str = "."
+    """Empty if the marks in the file may as well separate thousands."""
+    thousands: str = ""
 
 
 def is_number(cell: str) -> bool:
@@ -25,7 +43,16 @@ def is_integer(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return cell not in MISSING and not is_number(cell)
+    return cell not in GAPS and not is_number(cell)
+
+
+def is_padded(cell: str) -> bool:
+    """Whether it is a code such as 007, which a number would not keep."""
+    return len(cell) > 1 and cell[0] == "0" and cell.isdecimal()
+
+
+def mostly_numbers(cells: Sequence[str]) -> bool:
+    return sum(map(is_number, cells)) > sum(map(is_word, cells))
 
 
 def extent(row: Sequence[str]) -> int:
@@ -33,53 +60,33 @@ def extent(row: Sequence[str]) -> int:
     return next((i for i in range(len(row), 0, -1) if row[i - 1].strip()), 0)
 
 
-def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
-    """A point or a comma; empty if the marks in these cells may as well separate thousands."""
-    numbers = [cell for cell in cells if is_number(cell)] if delimiter != "," else []
+def marks_in(rows: Sequence[Sequence[str]], delimiter: str) -> Marks:
+    """The decimal mark of some rows of values."""
+    if delimiter == ",":
+        return Marks()
     usual = "," if delimiter == ";" else "."
-    marked = {mark: [cell for cell in numbers if mark in cell] for mark in ".,"}
+    marked = {mark: [cell for row in rows for cell in row if mark in cell and is_number(cell)] for mark in ".,"}
     mark = max(marked, key=lambda mark: (len(marked[mark]), mark == usual))
-    grouped = all(_THOUSANDS.fullmatch(cell) for cell in marked[mark])
-    return "" if mark != usual and grouped and (mark == "," or len(marked[mark]) < len(numbers)) else mark
+    if mark == usual or not all(map(_GROUPED.fullmatch, marked[mark])):
+        return Marks(mark)
+
+    def is_mixed(line: Sequence[str]) -> bool:
+        return any(map(is_integer, line)) and any(map(_GROUPED.fullmatch, line))
+
+    # A measurement has its three decimals throughout, while counts have a mark only from 1,000 on.
+    may_be_counts = any(map(is_mixed, rows)) and any(map(is_mixed, zip(*rows, strict=True)))
+    return Marks("" if mark == "," or may_be_counts else mark)
 
 
-def parse_numbers(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
-    """The cells as float64, with NaN for missing values and words, and the positions of the words."""
-    values = _cast(cells) if decimal == "." else None
-    if values is None:
-        cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), pa.scalar(None, cells.type), cells)
-        values = _cast(cells) if decimal == "." else None
-    if values is not None:
-        return values, np.empty(0, dtype=np.int64)
-    cells = pc.utf8_trim_whitespace(cells)
-    pattern = _NUMBER.format(mark=f"[{decimal}]" if decimal else "(?:)")
-    odd = pc.invert(pc.match_substring_regex(cells, pattern)).fill_null(False)
-    respelled = cells.filter(odd)
+def as_numbers(cells: pa.ChunkedArray | Sequence[str], marks: Marks) -> tuple[np.ndarray, np.ndarray]:
+    """Cells of text as floats, with NaN for gaps and words, and which of them are words."""
+    cells = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([list(cells)], pa.string())
+    is_filled = pc.invert(pc.is_in(cells.fill_null(""), pa.array(GAPS)))
     for spelling, number in _SPELLINGS.items():
-        respelled = pc.replace_substring_regex(respelled, spelling, number)
-    readable = pc.match_substring_regex(respelled, pattern)
-    words = pc.invert(pc.or_(readable, pc.is_in(respelled, pa.array(MISSING))))
-    cells = pc.replace_with_mask(cells, odd, pc.if_else(readable, respelled, pa.scalar(None, cells.type)))
-    values = pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return values, pc.indices_nonzero(odd).filter(words).to_numpy().astype(np.int64)
-
-
-def _cast(cells: pa.Array) -> np.ndarray | None:
-    """None unless all cells are plain numbers. Each cell that fails is slow, so a sample is tried first."""
-    try:
-        cells.take(np.arange(0, len(cells), 997)).cast(pa.float64())
-        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None
-
-
-def fits_float32(values: np.ndarray) -> bool:
-    """Whether float32 keeps the differences along every row and column, which a large offset would swallow."""
-    for axis in range(2):
-        low, high = np.fmin.reduce(values, axis, initial=np.inf), np.fmax.reduce(values, axis, initial=-np.inf)
-        with np.errstate(invalid="ignore", over="ignore"):
-            size, spread = np.maximum(-low, high), high - low
-            swallowed = (spread > 0) & (spread < 1e-3 * size)
-        if (swallowed | (size > 1e30) | ((size > 0) & (size < 1e-30))).any():
-            return False
-    return True
+        cells = pc.replace_substring_regex(cells, spelling, number)
+    if marks.thousands:
+        cells = pc.replace_substring_regex(cells, rf"[{marks.thousands}]([0-9]{{3}})\b", r"\1")
+    mark = f"[{marks.decimal}]" if marks.decimal else "(?:)"
+    is_plain = pc.match_substring_regex(cells, _NUMBER.format(mark=mark))
+    values = pc.replace_substring(pc.if_else(is_plain, cells, None), ",", ".").cast(pa.float64()).to_numpy()
+    return values, is_filled.to_numpy() & np.isnan(values)

@@ -1,185 +1,125 @@
-"""Sample sheets: files of classes, annotations or coordinates, read as columns and matched to the samples."""
+"""Sample sheets: files of classes, annotations or coordinates, read as columns by id."""
 
-from collections import Counter
 from pathlib import Path
-from typing import TypeVar
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from mvjax.io.arrays import flatten
 from mvjax.io.bundles import as_classes
-from mvjax.io.cells import is_integer, is_number, is_word, parse_numbers
-from mvjax.io.formats import ARRAY_READERS, PARQUET, SCVERSE, split_name
-from mvjax.io.frames import MISSING
-from mvjax.io.grid import DELIMITERS, Grid, read_grids
-from mvjax.io.layout import id_column
-from mvjax.io.mpx import read_mpx
-from mvjax.io.names import axis_named, names_labels, names_rows
-from mvjax.io.scverse import read_scverse
-from mvjax.io.sheets import first_rows, read_parquet
+from mvjax.io.cells import GAPS, MISSING, Row, as_numbers, is_integer, is_number, is_padded, is_word
+from mvjax.io.formats import ARRAY_READERS, holds_text, is_parquet, read_file
+from mvjax.io.grids import Grid, read_grids
+from mvjax.io.ids import Roster
+from mvjax.io.modalities import distinct_names
+from mvjax.io.names import axis_named, names_labels, names_rows, names_samples, split_name
+from mvjax.io.options import ReadOptions
+from mvjax.io.sheets import read_parquet
 
-Rows = TypeVar("Rows", pd.Series, pd.DataFrame)
 _CELLS_JUDGED = 1000
-# How TCGA's clinical tables mark a number that is missing.
-_GAP = r"(?i)'?--|\[not .*\]|\[unknown\]|unknown|not reported"
-
-
-def split_argument(argument: str) -> tuple[Path | None, str | None]:
-    """FILE, FILE:COLUMN or COLUMN, where either part may hold colons of its own."""
-    for end in [len(argument), *(i for i in range(len(argument) - 1, 0, -1) if argument[i] == ":")]:
-        if Path(argument[:end]).is_file():
-            return Path(argument[:end]), argument[end + 1 :] or None
-    return None, argument
 
 
 def read_columns(
-    path: Path, key: str | None, ids: pd.Index | None, n: int, *, numbers: bool = False
+    path: Path, key: str | None, roster: Roster, options: ReadOptions, *, numbers: bool = False
 ) -> dict[str, pd.Series]:
-    """The columns of a file about `n` samples with these `ids`, each by id or with a RangeIndex by position.
+    """The columns of a file about the samples, each by id or with a RangeIndex by position.
 
     `key` is a column that the file is expected to have. Cells of text stay text, unless `numbers` is set.
     """
-    path.open("rb").close()  # The system's own error says best why a path cannot be read.
-    suffix = split_name(path)[1]
-    if suffix in ARRAY_READERS:
-        variables = ARRAY_READERS[suffix](path)
-        firsts = {name: next(flatten(name, value), (name, np.empty(0)))[1] for name, value in variables.items()}
-        return {name: classes for name, a in firsts.items() if (classes := as_classes(a)) is not None}
-    if suffix in SCVERSE:
-        return read_scverse(path).annotations
-    if suffix == ".mpx":
-        sheets = read_mpx(path, []).sheets.values()
-        return {name: s.column(i) for s in sheets if s.columns is not None for i, name in enumerate(s.columns)}
-    if suffix in PARQUET:
-        frame = read_parquet(path).rename(columns=str)
-        return _by_column(frame if isinstance(frame.index, pd.RangeIndex) else frame.reset_index(), key, ids)
-    grid = _grid_of_words(path, key)
-    columns = _by_column(_frame_of_text(grid, key, ids, n), key, ids)
-    if not numbers:
-        return columns
-    index = next(iter(columns.values())).index
-    if ids is not None and not isinstance(index, pd.RangeIndex) and (kept := index.isin(ids)).any():
-        # Other rows, such as one of units, must not turn numbers into text.
-        columns = {name: column[kept] for name, column in columns.items()}
-    return {name: _as_numbers(column, grid.decimal) for name, column in columns.items()}
+    if (suffix := split_name(path)[1]) in ARRAY_READERS:
+        variables = ARRAY_READERS[suffix](path).items()
+        firsts = {name: array for name, value in variables for _, array in list(flatten(name, value))[:1]}
+        return {name: classes for name, array in firsts.items() if (classes := as_classes(array)) is not None}
+    if is_parquet(path):
+        frame = read_parquet(path)
+        frame = frame if isinstance(frame.index, pd.RangeIndex) else frame.reset_index()
+        return dict(_by_id(frame.rename(columns=str), key, roster, options.of(path).id_column).items())
+    if not holds_text(path):
+        contents = read_file(path, None, options, [])
+        named = [sheet for sheet in contents.sheets.values() if sheet.columns is not None and not sheet.oriented]
+        return {name: s.column(i) for s in named for i, name in enumerate(pd.Index(s.columns))} | contents.annotations
+    grid = _grid_of_words(path, key, options.of(path).decimal)
+    # --header for all files is meant for the tables.
+    header = ReadOptions(per_file=options.per_file).of(path).header
+    frame = _by_id(_frame_of_text(grid, key, roster, header), key, roster, options.of(path).id_column)
+    if numbers and not isinstance(frame.index, pd.RangeIndex) and (is_sample := roster.has(frame.index)).any():
+        frame = frame[is_sample]  # Other rows, such as one of units, must not turn numbers into text.
+    return {name: _typed(column, grid) if numbers else column for name, column in frame.items()}
 
 
-def matched(rows: Rows, source: object, ids: pd.Index | None, n: int, what: str) -> Rows:
-    """`rows` by id if both they and the samples have ids, and else by position. `what` names them in messages."""
-    if rows.isna().to_numpy().all():
-        raise ValueError(f"{source} holds no {what}.")
-    if ids is None or isinstance(rows.index, pd.RangeIndex):
-        if len(rows) != n:
-            raise ValueError(f"{source} has {len(rows)} {what} for {n} samples, and no ids to match them by.")
-        if ids is None and set(rows.index) == set(numbers := pd.RangeIndex(n).astype(str)):
-            rows = rows.loc[numbers]
-        return rows.reset_index(drop=True)
-    for repeated in rows.index[rows.index.duplicated()][:1]:
-        raise ValueError(f"{source} lists the sample {repeated!r} more than once.")
-    if not rows.index.isin(ids).any():
-        raise ValueError(f"{source} names none of the samples: it has ids like {rows.index[0]!r}, not {ids[0]!r}.")
-    return rows
-
-
-def in_sample_order(rows: Rows, ids: pd.Index | None) -> Rows:
-    """Matched `rows` as one per sample, with a RangeIndex."""
-    by_id = ids is not None and not isinstance(rows.index, pd.RangeIndex)
-    return (rows.reindex(ids) if by_id else rows).reset_index(drop=True)
-
-
-def _grid_of_words(path: Path, key: str | None) -> Grid:
+def _grid_of_words(path: Path, key: str | None, decimal: str | None) -> Grid:
     """A space is part of a cell, as in "T cell", unless it follows an id."""
-    grids = read_grids(path, DELIMITERS.replace(" ", "")).values()
-    grid = max(grids, key=lambda grid: (key in grid.head[0], len(grid.head)))
+    grid = max(read_grids(path, decimal, spaces=False).values(), key=lambda grid: (key in grid.head[0], len(grid.head)))
     starts = {row[0].split()[0] for row in grid.head if " " in row[0]}
-    return read_grids(path).get("", grid) if grid.width == 1 and len(starts) > 0.8 * len(grid.head) else grid
+    return read_grids(path, decimal).get("", grid) if grid.width == 1 and len(starts) > 0.8 * len(grid.head) else grid
 
 
-def _frame_of_text(grid: Grid, key: str | None, ids: pd.Index | None, n: int) -> pd.DataFrame:
-    """Cells may all be words, so a header shows only by its names, or by what is known of the samples."""
+def _frame_of_text(grid: Grid, key: str | None, roster: Roster, header: bool | None) -> pd.DataFrame:
     top = ["", *grid.head[0][:-1]] if grid.short_top else grid.head[0]
-    if len(grid.head) == 1 and grid.width == n and not names_rows(top[0]):
+    if len(grid.head) == 1 and grid.width == roster.n and not names_rows(top[0]):
         return pd.DataFrame({"1": top})
-    below = pd.DataFrame({str(i + 1): text.to_pandas() for i, text in enumerate(grid.columns(header=True))})
+    below = grid.body(1, range(grid.width)).to_pandas()
+    if _has_header(top, below, key, roster) if header is None else header:
+        frame = below.set_axis(distinct_names(pd.Index(top)), axis=1)
+    else:
+        frame = pd.concat([pd.DataFrame([top], columns=below.columns), below], ignore_index=True)
+        frame.columns = distinct_names(pd.Index(grid.commented_header or range(1, grid.width + 1)).astype(str))
+    return frame
+
+
+def _has_header(top: Row, below: pd.DataFrame, key: str | None, roster: Roster) -> bool:
+    """Cells may all be words, so a header shows only by its names, or by what is known of the samples."""
     named = not top[0] or names_rows(top[0]) or key in top or any(map(names_labels, top))
     new_class = not (below.iloc[:, -1] == top[-1]).any()
-    if ids is not None and grid.width > 1 and below.iloc[:, 0].isin(ids).any():
-        header = top[0] not in ids and (named or (new_class and any(map(is_word, top[1:]))))
-    else:
-        over_numbers = any(is_word(name) and is_number(cell) for name, cell in zip(top, grid.head[-1], strict=True))
-        header = new_class and (len(below) == n or (named and (grid.width > 1 or len(below) != n - 1)))
-        header = header or (over_numbers and new_class and grid.width > 1)
-    if header:
-        return below.set_axis(_distinct(top), axis=1)
-    frame = pd.concat([pd.DataFrame([top], columns=below.columns), below], ignore_index=True)
-    return frame.set_axis(_distinct(grid.commented_header), axis=1) if grid.commented_header else frame
+    if len(top) > 1 and roster.has(pd.Index(below.iloc[:_CELLS_JUDGED, 0])).any():
+        return not roster.has(pd.Index(top[:1]))[0] and (named or (new_class and any(map(is_word, top[1:]))))
+    last = below.iloc[-1] if len(below) else top
+    over_numbers = len(top) > 1 and any(is_word(name) and is_number(cell) for name, cell in zip(top, last, strict=True))
+    is_counted = len(below) == roster.n or (named and (len(top) > 1 or len(below) != roster.n - 1))
+    return new_class and (is_counted or over_numbers)
 
 
-def _distinct(names: list[str]) -> list[str]:
-    """A repeated name is numbered as pandas does it: age, age.1."""
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        distinct.append(f"{name}.{seen[name]}" if name and seen[name] else name)
-        seen[name] += 1
-    return distinct
+def _by_id(frame: pd.DataFrame, key: str | None, roster: Roster, id_column: str | None) -> pd.DataFrame:
+    """Indexed by its column of ids, if it has one, and with gaps as NaN."""
+    name = id_column if id_column in frame.columns else _id_column(frame, key, roster)
+    frame = frame if name is None else frame.set_index(frame[name].astype(str).to_numpy()).drop(columns=name)
+    return frame.mask(frame.isin(MISSING))
 
 
-def _by_column(frame: pd.DataFrame, key: str | None, ids: pd.Index | None) -> dict[str, pd.Series]:
-    columns = dict(frame.mask(frame.isin(MISSING)).items())
-    position = _id_position(frame, key, ids)
-    if position is None:
-        return columns
-    index = pd.Index(frame.iloc[:, position].astype(str).to_numpy())
-    return {name: column.set_axis(index) for name, column in columns.items() if name != frame.columns[position]}
-
-
-def _id_position(frame: pd.DataFrame, key: str | None, ids: pd.Index | None) -> int | None:
-    """The column of ids, if there is one."""
-    if frame.shape[1] == 1:
+def _id_column(frame: pd.DataFrame, key: str | None, roster: Roster) -> str | None:
+    """The column that names most of the samples; or else one that would, by its name or by its distinct cells."""
+    names = [name for name in frame.columns if name != key]
+    if frame.shape[1] == 1 or not len(frame) or not names:
         return None
-    position = id_column(list(frame.columns), first_rows(frame))
-    name, cells = frame.columns[position], frame.iloc[:, position].astype(str)
-    if ids is not None and len(frame) and not cells.isin(ids).any():
-        # A sheet may list patients first, and their samples further right.
-        for other, (other_name, column) in enumerate(frame.items()):
-            is_text = is_word(str(column.iloc[0])) or names_rows(other_name)
-            if other_name != key and is_text and column.astype(str).isin(ids).any():
-                return other
-    if name == key:
-        return None
-    if not name or names_rows(name):
-        return position
-    is_distinct = 10 * cells.nunique() >= 9 * len(cells)
-    return position if is_distinct and not _is_measured(frame, position, ids) else None
+    cells = {name: pd.Index(frame[name].iloc[:_CELLS_JUDGED].astype(str)) for name in names}
+    # Ages and scores may happen to equal numbered ids.
+    possible = [name for name in names if name == frame.columns[0] or names_rows(name) or is_word(cells[name][0])]
+    possible.sort(key=lambda name: not names_samples(name) - (not name))
+    counts = {name: roster.has(cells[name].unique()).sum() for name in possible if not axis_named(name)}
+    if any(counts.values()):
+        return max(counts, key=lambda name: (bool(name and counts[name]), counts[name]))
+    name = next((name for name in names if names_samples(name)), frame.columns[0])
+    if name == key or not name or names_rows(name):
+        return None if name == key else name
+    is_distinct = 10 * frame[name].nunique() >= 9 * len(frame)
+    return name if is_distinct and not _is_measured(frame, cells[name], name, roster) else None
 
 
-def _is_measured(frame: pd.DataFrame, position: int, ids: pd.Index | None) -> bool:
+def _is_measured(frame: pd.DataFrame, cells: pd.Index, name: str, roster: Roster) -> bool:
     """Times and coordinates are as distinct as ids are."""
-    cells = frame.iloc[:_CELLS_JUDGED, position].astype(str)
-    if not len(cells) or any(map(is_word, cells)):
+    if any(map(is_word, cells)):
         return False
-    if axis_named(frame.columns[position]):
-        return True
-    if ids is not None and cells.isin(ids).any():
-        return False
-    if not all(map(is_integer, cells)):
+    if axis_named(name) or not all(map(is_integer, cells)):
         return True
     numbers_rows = all(0 <= int(cell) <= len(frame) for cell in cells)
-    is_list_of_classes = frame.shape[1] == 2 and frame.columns[position] == "1"
-    return ids is None and not numbers_rows and not is_list_of_classes
+    is_list_of_classes = frame.shape[1] == 2 and name == "1"
+    return roster.ids is None and not numbers_rows and not is_list_of_classes
 
 
-def _as_numbers(column: pd.Series, decimal: str) -> pd.Series:
+def _typed(column: pd.Series, grid: Grid) -> pd.Series:
     """The column as numbers or booleans if every cell is one. Codes such as 007 stay text."""
-    cells = column.astype("string[pyarrow]").fillna("")
-    cells = cells.mask(cells.str.fullmatch(_GAP), "")
-    if any(map(is_word, cells.head(_CELLS_JUDGED))) or cells.str.fullmatch("0[0-9]+").any():
+    cells = column.fillna("")
+    if any(is_word(cell) or is_padded(cell) for cell in cells[:_CELLS_JUDGED]):
         return column
-    values, words = parse_numbers(pa.array(cells.to_numpy(object), pa.string()), decimal)
-    if len(words):
-        return column
-    is_boolean = cells.str.fullmatch("(?i)true|false|").all() and (cells != "").any()
-    return pd.Series(values, column.index, "boolean" if is_boolean else float)
+    values, is_text = as_numbers(cells, grid.marks)
+    is_boolean = cells[~cells.isin(GAPS)].str.fullmatch("(?i)true|false").mean() == 1
+    return column if is_text.any() else pd.Series(values, column.index, "boolean" if is_boolean else float)

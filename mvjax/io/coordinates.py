@@ -7,31 +7,30 @@ import numpy as np
 import pandas as pd
 
 from mvjax.io.cells import is_number, is_word
-from mvjax.io.columns import in_sample_order, matched, read_columns
+from mvjax.io.columns import read_columns
 from mvjax.io.contents import Contents
 from mvjax.io.frames import text_among_numbers
+from mvjax.io.ids import Roster
 from mvjax.io.names import axis_named
+from mvjax.io.options import ReadOptions
 
 # Before version 2, Space Ranger wrote no header: barcode, in tissue, array row and column, pixel row and column.
 _SPACE_RANGER = ["2", "3", "4", "5", "6"]
 
 
 def find_coordinates(
-    path: Path | None, contents: Iterable[Contents], ids: pd.Index | None, n: int, notes: list[str]
+    path: Path | None, contents: Iterable[Contents], roster: Roster, options: ReadOptions, notes: list[str]
 ) -> pd.DataFrame | None:
     """One row per sample, from the file at `path` or else from the inputs. NaN is a sample without a place."""
     if path is not None:
-        columns = read_columns(Path(path), None, ids, n, numbers=True)
+        columns = read_columns(Path(path), None, roster, options, numbers=True)
         axes = _axes(columns, path)
         frame = pd.DataFrame({name: _as_numbers(columns[name], name, path) for name in axes})
-        places = in_sample_order(matched(frame, path, ids, n, "rows of coordinates"), ids)
         notes.append(f"{path}: the coordinates are the columns {', '.join(axes)}.")
-        return places if ids is None else places.set_axis(ids)
+        return roster.ordered(roster.matched(frame, path, "rows of coordinates"))
     parts = [part for content in contents for part in content.coordinates]
-    if not parts:
-        return None
-    places = pd.concat([part for part in parts if part.shape[1] == parts[0].shape[1]]).dropna()
-    return places[~places.index.duplicated()].reindex(ids)
+    alike = [part for part in parts if part.shape[1] == parts[0].shape[1]]
+    return roster.ordered(pd.concat(alike).dropna()) if parts else None
 
 
 def _axes(columns: Mapping[str, pd.Series], path: Path) -> list[str]:

@@ -1,30 +1,26 @@
 """All the files of one run as named tables and graphs, and what else is known of their samples."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from mvjax.data import Graph, Table, union_of_ids
 from mvjax.io.annotations import Described, batch_sources
-from mvjax.io.columns import read_columns, split_argument
+from mvjax.io.arrangement import arranged, spelled_alike
+from mvjax.io.columns import read_columns
 from mvjax.io.contents import Contents
 from mvjax.io.coordinates import find_coordinates
-from mvjax.io.formats import FileReader, files_in, split_name
-from mvjax.io.labels import choose, holds_features, matched_labels, recognised_labels, take_columns
-from mvjax.io.lone_table import lone_axis
-from mvjax.io.names import axis_named
-from mvjax.io.options import Metadata, ReadOptions
-from mvjax.io.orientation import drop_spacer_rows, find_transposed, refuse_shared_first_rows
+from mvjax.io.formats import split_argument
+from mvjax.io.ids import Roster
+from mvjax.io.labels import choose, matched_labels, recognised_labels, take_columns, without_column
+from mvjax.io.names import axis_named, listed
+from mvjax.io.options import Metadata, ReadOptions, is_same_file
 from mvjax.io.positions import resolve_node_numbers
-from mvjax.io.sheets import Sheet
-
-Part = TypeVar("Part")
+from mvjax.io.sheet import Sheet
+from mvjax.io.sources import by_name, find_sources, read_sources
 
 
 @dataclass(frozen=True)
@@ -49,8 +45,8 @@ class Inputs:
 
 
 def read_inputs(
-    tables: Sequence[Path],
-    graphs: Sequence[Path] = (),
+    tables: Sequence[Path | str],
+    graphs: Sequence[Path | str] = (),
     labels: str | None = None,
     options: ReadOptions = ReadOptions(),  # noqa: B008 (frozen)
     known_columns: Mapping[str, Sequence[str]] | None = None,
@@ -59,8 +55,8 @@ def read_inputs(
     """Read the files of one run.
 
     Args:
-        tables: Files of features, or folders of them.
-        graphs: Edge lists or adjacency matrices.
+        tables: Files of features, folders of them, or one part of a file as "FILE:PART".
+        graphs: Networks, edge lists or adjacency matrices.
         labels: The true classes, as "FILE" or "FILE:COLUMN".
         options: How to read files that could be read in two ways.
         known_columns: A fitted model's column names by view, which settle the layout of a file of few samples.
@@ -78,122 +74,102 @@ def read_inputs(
     if labels and label_file is None:
         raise FileNotFoundError(f"--labels {labels}: no such file.")
     batches = batch_sources(metadata.batch)
-    named = [*(column for _, column in batches if column), *metadata.survival]
+    # What the columns that the user named hold.
+    purposes = {column: "batches" for _, column in batches if column} | dict.fromkeys(metadata.survival, "survival")
+    purposes = ({label_key: "labels"} if label_key else {}) | purposes
     column_files = [file for file in (label_file, *(file for file, _ in batches)) if file]
     sample_sheets = [Path(file) for file in (metadata.annotations, metadata.coordinates) if file]
-    roles = _roles(tables, graphs, column_files, sample_sheets)
-    inputs = {path.resolve(): path for path in roles}
-    label_input = inputs.get(label_file.resolve()) if label_file else None
-    wanted = {path: [*named, label_key] if label_key and path == label_input else named for path in roles}
-    contents = _read_files(roles, FileReader(options, known, notes), wanted)
-    pa.default_memory_pool().release_unused()  # Or it would keep the size of the files from the fit.
-    layers = _named({path: content.graphs for path, content in contents.items()})
-    owned = _named({path: {k: (path, s) for k, s in content.sheets.items()} for path, content in contents.items()})
+    sources = find_sources(tables, graphs, column_files, sample_sheets)
+    files = [*(source.path for source in sources), *column_files, *sample_sheets]
+    for file in [file for file in options.per_file if not any(is_same_file(file, path) for path in files)]:
+        raise ValueError(f"There are options for {file}, which is none of the files of this run.")
+
+    contents = read_sources(sources, options, known, purposes, notes)
+    layers = by_name({path: content.graphs for path, content in contents.items()})
+    owned = by_name({path: content.sheets for path, content in contents.items()})
+    how = {name: options.of(path) for name, (path, _) in owned.items()}
+    if known and not known.keys() & owned.keys():
+        known = dict(zip(owned, known.values(), strict=False))
+    for name, (path, sheet) in owned.items() if len(owned) == 1 and not (layers or known) else ():
+        others = [file for file in (*sample_sheets, *column_files) if file.resolve() != path.resolve()]
+        how[name] = replace(how[name], samples=how[name].samples or _listed_axis(sheet, others, options))
     sheets = {name: sheet for name, (_, sheet) in owned.items()}
-    if known and not known.keys() & sheets.keys():
-        known = dict(zip(sheets, known.values(), strict=False))
+    sheets = arranged(sheets, {name: graph for name, (_, graph) in layers.items()}, how, known, purposes, notes)
 
-    if options.header is None:
-        refuse_shared_first_rows(sheets.values())
-    turned = find_transposed(sheets, layers, known, options.samples, named)
-    if len(sheets) == 1 and not (layers or known or options.samples):
-        others = [file for file in (*sample_sheets, *column_files) if file.resolve() not in inputs]
-        turned = {name for name, sheet in sheets.items() if lone_axis(sheet, others)}
-    for name in sorted(turned):
-        sheets[name] = sheets[name].transposed()
-        notes.append(f"{sheets[name].source} holds its samples as columns.")
-    taken = list(named)
-    views, by_file = {}, {path: dict(content.annotations) for path, content in contents.items()}
-    for name, sheet in drop_spacer_rows(sheets, with_graphs=bool(layers)).items():
-        path, fitted = owned[name][0], known.get(name, ())
-        gives_places = metadata.coordinates is not None and Path(metadata.coordinates).resolve() == path.resolve()
-        axes = list(filter(axis_named, sheet.columns)) if gives_places and sheet.columns is not None else []
-        sheet, columns = take_columns(sheet, [*wanted[path], *axes], fitted)
-        taken += axes
-        for key in columns:
-            purposes = {"survival": metadata.survival, "batches": named, "coordinates": axes}
-            holds = next((purpose for purpose, keys in purposes.items() if key in keys), "labels")
-            notes.append(f"{sheet.source}: column {key!r} holds {holds} and is left out of the features.")
-        by_file[path] = columns | by_file[path]
-        sheet = _without_node_names(sheet, known, notes) if layers else sheet
+    views, networks, earlier = {}, {}, list[pd.Index]()
+    for name, sheet in sheets.items():
+        path = owned[name][0]
+        sheet = replace(sheet, rows=spelled_alike(sheet.rows, earlier, how[name].id_pattern, sheet.source, notes))
+        gives_places = metadata.coordinates and sheet.columns is not None and is_same_file(metadata.coordinates, path)
+        axes = dict.fromkeys(filter(axis_named, pd.Index(sheet.columns)), "coordinates") if gives_places else {}
+        sheet = _features(sheet, contents[path], purposes | axes, known.get(name, ()), how[name].keep or (), notes)
         if sheet.values.shape[1]:
-            views[name] = sheet.to_table(name, categories=bool(layers))
-        elif not columns and not layers:
+            views[name] = sheet.to_table(name, notes.append)
+        elif not contents[path].annotations and not layers:
             raise ValueError(f"{sheet.source} has one column only. Cells are separated by commas, tabs or semicolons.")
-    views, layers = resolve_node_numbers(views, layers, options.first_node, notes)
-    if not views and not layers:
-        raise ValueError("There is nothing to cluster: give tables of features, or a graph with --graph.")
+    for name, (path, graph) in layers.items():
+        ids = spelled_alike(graph.ids, earlier, options.of(path).id_pattern, graph.source, notes)
+        networks[name] = replace(graph, ids=ids)
+    first_node = next((options.of(path).first_node for path, _ in layers.values()), options.first_node)
+    views, networks = resolve_node_numbers(views, networks, first_node, notes)
+    roster = _roster(views, networks, options.id_pattern)
 
-    ids = union_of_ids([*views.values(), *layers.values()])
-    sizes = [view.values.shape[0] for view in views.values()] + [graph.adjacency.shape[0] for graph in layers.values()]
-    n = sizes[0] if ids is None else len(ids)
+    # Stacked files are all under the name of the first.
+    by_file = {s.path.resolve(): contents.get(s.path, next(iter(contents.values()))).annotations for s in sources}
+    described = Described(contents, by_file, metadata, roster, options, notes)
     if label_file is None:
-        label_key, classes = recognised_labels(by_file, taken, ids, n, notes)
+        taken = [*purposes, *(("y", "Y") if metadata.coordinates else ())]
+        label_key, classes = recognised_labels({p: c.annotations for p, c in contents.items()}, taken, roster, notes)
     else:
-        candidates = by_file[label_input] if label_input else read_columns(label_file, label_key, ids, n)
+        candidates = described.columns_in(label_file, label_key)
         label_key = choose(candidates, label_key, label_file)
-        classes = matched_labels(candidates[label_key], label_file, ids, n)
-    described = Described(contents, by_file, metadata, ids, n, notes)
-    coordinates = find_coordinates(metadata.coordinates, contents.values(), ids, n, notes)
-    return Inputs(views, layers, n, classes, notes, described.annotations(label_key), coordinates, described.batch())
+        classes = matched_labels(candidates[label_key], label_file, roster)
+        views = {name: without_column(view, label_key, notes) for name, view in views.items()}
+    places = find_coordinates(metadata.coordinates, contents.values(), roster, options, notes)
+    return Inputs(
+        views, networks, roster.n, classes, notes, described.annotations(label_key), places, described.batch()
+    )
 
 
-def _roles(
-    tables: Sequence[Path], graphs: Sequence[Path], column_files: Sequence[Path], sample_sheets: Sequence[Path]
-) -> dict[Path, bool]:
-    """Each file once, tables first, and whether it was given as a graph.
-
-    In a folder, `sample_sheets` are no tables. `column_files`, which give labels or batches, may be.
-    """
-    graph_files = {Path(path).resolve(): Path(path) for path in graphs}
-    never, maybe = ({file.resolve() for file in group} for group in (sample_sheets, column_files))
-
-    def is_table(file: Path) -> bool:
-        return file.resolve() not in never and (file.resolve() not in maybe or holds_features(file))
-
-    files: dict[Path, Path] = {}
-    for path in map(Path, tables):
-        for file in filter(is_table, files_in(path)) if path.is_dir() else [path]:
-            if file.resolve() in files:
-                raise ValueError(f"{file} is given twice.")
-            files[file.resolve()] = file
-    return {path: key in graph_files for key, path in (files | graph_files).items()}
-
-
-def _read_files(
-    roles: Mapping[Path, bool], reader: FileReader, wanted: Mapping[Path, Collection[str]]
-) -> dict[Path, Contents]:
-    contents: dict[Path, Contents] = {}
-    for path, is_graph in roles.items():
-        sheets = [sheet for content in contents.values() for sheet in content.sheets.values()]
-        node_ids = next((sheet.rows for sheet in sheets if sheet.rows is not None), ())
-        contents[path] = reader.read(path, is_graph=is_graph, keys=wanted[path], node_ids=node_ids)
-    return contents
+def _features(
+    sheet: Sheet,
+    owner: Contents,
+    purposes: Mapping[str, str],
+    fitted: Collection[str],
+    kept: Collection[str],
+    notes: list[str],
+) -> Sheet:
+    """The sheet without the columns that describe its samples, which go to its `owner`."""
+    sheet, columns, margin = take_columns(sheet, purposes, fitted, kept)
+    for key, column in columns.items():
+        holds = purposes.get(key, "labels")
+        undo = "" if key in purposes else f" If it is one, say --keep {key}."
+        notes.append(f"{sheet.source}: column {key!r} holds {holds} and is left out of the features.{undo}")
+        owner.annotations.setdefault(key, column)
+    if not margin.empty:
+        notes.append(f"{sheet.source}: left out {listed(margin.columns, 8)}, as naming or describing the samples.")
+        owner.obs[sheet.source] = margin
+    return sheet
 
 
-def _named(parts: Mapping[Path, Mapping[str, Part]]) -> dict[str, Part]:
-    """Each part under its shortest name that no other part has."""
-    choices = []
-    for path, by_key in parts.items():
-        stem = split_name(path)[0]
-        for key, part in by_key.items():
-            files = (stem, path.name, f"{path.resolve().parent.name}/{stem}", str(path))
-            choices.append(([key or stem, *(f"{file}:{key}" if key else file for file in files)], part))
-    uses = Counter(name for names, _ in choices for name in set(names))
-    return {next((name for name in names if uses[name] == 1), names[-1]): part for names, part in choices}
+def _roster(views: Mapping[str, Table], graphs: Mapping[str, Graph], pattern: str | None) -> Roster:
+    sizes = [view.values.shape[0] for view in views.values()] + [graph.adjacency.shape[0] for graph in graphs.values()]
+    if not sizes:
+        raise ValueError("There is nothing to cluster: give tables of features, or a graph with --graph.")
+    ids = union_of_ids([*views.values(), *graphs.values()])
+    return Roster(ids, sizes[0] if ids is None else len(ids), pattern)
 
 
-def _without_node_names(sheet: Sheet, known: Mapping[str, Collection[str]], notes: list[str]) -> Sheet:
-    """A text column that differs for every node names the nodes; as categories it would say nothing."""
-    n = sheet.values.shape[0]
-    distinct = sheet.words.groupby("column")["text"].nunique()
-    if known and sheet.columns is not None:
-        fitted = {name for names in known.values() for name in names}
-        prefixes = fitted | {name.partition("=")[0] for name in fitted}
-        names = [i for i in distinct.index if sheet.columns[i].partition("=")[0] not in prefixes]
-    else:
-        names = list(distinct.index[(distinct > 0.9 * n) & (n > 10)])
-    for position in names:
-        name = position + 1 if sheet.columns is None else sheet.columns[position]
-        notes.append(f"{sheet.source}: column {name!r} is text that describes single nodes, and is left out.")
-    return sheet.without(columns=np.array(names))
+def _listed_axis(
+    sheet: Sheet, sample_sheets: Sequence[Path], options: ReadOptions
+) -> Literal["rows", "columns"] | None:
+    """Where a table that is alone has the ids that a file of labels or annotations lists."""
+    if sheet.oriented or sheet.rows is None or sheet.columns is None:
+        return None
+    for path in sample_sheets:
+        columns = read_columns(path, None, Roster(sheet.columns.append(sheet.rows), len(sheet.rows)), options)
+        ids = next((column.index for column in columns.values()), pd.Index([]))
+        in_rows, in_columns = (Roster(names, len(names)).has(ids).sum() for names in (sheet.rows, sheet.columns))
+        if in_rows != in_columns and not isinstance(ids, pd.RangeIndex):
+            return "columns" if in_columns > in_rows else "rows"
+    return None

@@ -1,6 +1,8 @@
 """Matching the samples of tables and graphs by id, and refusing input that cannot be clustered."""
 
+import re
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,10 @@ from scipy.sparse.csgraph import connected_components
 from mvjax.data import Graph, Layer, Matrix, Samples, SpatialGraph, Table, View, describe, union_of_ids
 from mvjax.ops.graphs import undirected
 from mvjax.ops.linalg import dense, row_blocks
+
+_CHANCE_OVERLAP = 0.03
+"""Of two runs of 20,000 cells, this share have the same barcode by chance."""
+_STACK = "If they hold different samples with the same features, join them as batches, with --stack or anndata.concat."
 
 
 def align(
@@ -118,12 +124,30 @@ def _check_overlap(samples: Samples) -> None:
         if layer.present.any():
             members[describe(name, layer)] = layer.present
     names, rows = list(members), list(members.values())
-    shared = np.array([[(a & b).any() for a in rows] for b in rows]).reshape(len(rows), len(rows))
-    for other in np.flatnonzero(connected_components(shared)[1])[:1]:
-        first, second = (samples.ids[rows[part].argmax()] for part in (0, other))
+    shared = np.array([[np.count_nonzero(a & b) for a in rows] for b in rows]).reshape(len(rows), len(rows))
+    smaller = np.minimum.outer(shared.diagonal(), shared.diagonal())
+    for other in np.flatnonzero(connected_components(shared > _CHANCE_OVERLAP * smaller)[1])[:1]:
+        first, second = (samples.ids[(rows[one] & ~rows[two]).argmax()] for one, two in ((0, other), (other, 0)))
+        count = shared[0, other]
+        common = f"only {count:,} of {smaller[0, other]:,} samples" if count else "no sample"
         raise ValueError(
-            f"{names[0]} and {names[other]} share no sample: their ids look like {first!r} and {second!r}."
+            f"{names[0]} and {names[other]} share {common}: their ids look like {first!r} and {second!r}. "
+            f"If a part of each id names the sample, give it with --id-pattern. {_STACK}"
         )
+    for (one, a), (other, b) in combinations(samples.views.items(), 2):
+        if _are_two_runs(a.table, b.table):
+            raise ValueError(
+                f"{describe(one, a.table)} and {describe(other, b.table)} have the same features and partly the same "
+                f"barcodes, as two runs have. {_STACK}"
+            )
+
+
+def _are_two_runs(one: Table, other: Table) -> bool:
+    """Barcodes come from one list, so different cells, and above all different spots, share them."""
+    if one.ids is None or other.ids is None or one.columns is None or not one.columns.equals(other.columns):
+        return False
+    has_own = not (one.ids.isin(other.ids).all() or other.ids.isin(one.ids).all())
+    return has_own and bool(re.search("[ACGT]{12}", str(one.ids[0]))) and not isinstance(one.columns, pd.RangeIndex)
 
 
 def _count_distinct(samples: Samples, enough: int) -> int:

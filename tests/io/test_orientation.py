@@ -43,7 +43,7 @@ def test_frames_saved_with_default_names(tmp_path):
 
 
 def test_shared_rows_and_columns_need_the_option(tmp_path):
-    paths = saved(tmp_path, [frame(SAMPLES, ["TP53", "EGFR"])] * 2, transposed=[0, 1])
+    paths = saved(tmp_path, [frame(SAMPLES, ["up", "down"])] * 2, transposed=[0, 1])
     with pytest.raises(ValueError, match="--samples"):
         read_inputs(paths)
     assert list(read_inputs(paths, options=ReadOptions(samples="columns")).tables["v1"].ids) == SAMPLES
@@ -86,7 +86,7 @@ def test_empty_rows_without_ids(write):
 
 
 def test_sample_numbers_above_counts(write):
-    paths = [write("a.csv", "Hugo,17,5,40,9\nTP53,0,3,1,1\n"), write("b.csv", "Mir,5,17,9,40\nlet7,2,0,0,8\n")]
+    paths = [write("a.csv", "what,17,5,40,9\nTP53,0,3,1,1\n"), write("b.csv", "Mir,5,17,9,40\nlet7,2,0,0,8\n")]
     with pytest.raises(ValueError, match="--header or --no-header"):
         read_inputs(paths)
     assert list(read_inputs(paths, options=ReadOptions(header=True)).tables["a"].ids) == ["17", "5", "40", "9"]

@@ -1,11 +1,17 @@
+import bz2
 import gzip
+import lzma
+import os
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from mvjax.io import ReadOptions, grid, read_inputs, sheets
+from mvjax.io import ReadOptions, read_inputs, sheets
 
 CLEAN = "id,a,b,c\ns1,1.5,2,-3\ns2,4,5.25,6\ns3,7,8,9.5\n"
 VALUES = [[1.5, 2, -3], [4, 5.25, 6], [7, 8, 9.5]]
@@ -42,6 +48,11 @@ FORMS = {
     "ids last": "a,b,c,id\n1.5,2,-3,s1\n4,5.25,6,s2\n7,8,9.5,s3\n",
     "row numbers before the ids": ",id,a,b,c\n0,s1,1.5,2,-3\n1,s2,4,5.25,6\n2,s3,7,8,9.5\n",
     "spacer column": "id,a,,b,c\ns1,1.5,,2,-3\ns2,4,,5.25,6\ns3,7,,8,9.5\n",
+    "totals": CLEAN + "Total,12.5,15.25,12.5\n",
+    "a column of totals": "id,a,b,c,Sum\ns1,1.5,2,-3,0.5\ns2,4,5.25,6,15.25\ns3,7,8,9.5,24.5\n",
+    "units": CLEAN.replace("c\n", "c\n,mg,cm,s\n"),
+    "Excel's Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "Excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "spacer column first": "".join(f",{line}\n" for line in CLEAN.split()),
 }
 
@@ -57,15 +68,90 @@ def assert_clean(table):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("block", [7, 1 << 20])
-def test_forms_equal_the_clean_file(write, monkeypatch, form, block):
-    monkeypatch.setattr(grid, "BLOCK_CHARACTERS", block)
+def test_forms_equal_the_clean_file(write, form):
     assert_clean(read_one(write("t.csv", FORMS[form])))
 
 
-def test_gzip(write):
-    inputs = read_inputs([write("rna.csv.gz", gzip.compress(CLEAN.encode()))])
-    assert_clean(inputs.tables["rna"])
+@pytest.mark.parametrize(("name", "module"), [("rna.csv.gz", gzip), ("rna.CSV.BZ2", bz2), ("rna.Txt.Xz", lzma)])
+def test_compressed(write, name, module):
+    assert_clean(read_inputs([write(name, module.compress(CLEAN.encode()))]).tables["rna"])
+
+
+def test_zstandard(tmp_path):
+    with pa.output_stream(str(tmp_path / "t.csv.zst")) as file:
+        file.write(CLEAN.encode())
+    assert_clean(read_one(tmp_path / "t.csv.zst"))
+
+
+def test_an_archive_is_one_table_or_says_so(tmp_path):
+    for name in ("t.csv", "u.csv"):
+        with zipfile.ZipFile(tmp_path / "t.csv.zip", "a") as archive:
+            archive.writestr(name, CLEAN)
+        if name == "t.csv":
+            assert_clean(read_one(tmp_path / "t.csv.zip"))
+    with pytest.raises(ValueError, match=r"2 entries \(t.csv, u.csv\)"):
+        read_one(tmp_path / "t.csv.zip")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Größe µm", "é", "°C ± 2 × ½", "€", "Ñandú’s"])  # noqa: RUF001
+def test_encodings(write, encoding, name):
+    table = read_one(write("t.csv", f"id,a,b\ns,1,2\n{name},3,4\n".encode(encoding)))
+    assert list(table.ids) == ["s", name]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+def test_a_pipe():
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "w") as pipe:
+        pipe.write(CLEAN)
+    with os.fdopen(reading):
+        assert_clean(read_one(Path(f"/dev/fd/{reading}")))
+
+
+@pytest.mark.parametrize("header", ["% CD4,% CD8", "%CD4,%CD8", "# cells,# genes"])
+def test_names_that_look_like_comments(write, header):
+    assert list(read_one(write("t.csv", f"{header}\n1.5,2\n3.5,4\n")).columns) == header.split(",")
+
+
+@pytest.mark.parametrize(("decimal", "first"), [(".", [1.234, 5]), (",", [1234, 5])])
+def test_the_decimal_option_settles_thousands(write, decimal, first):
+    table = read_one(write("t.csv", "id;a;b\ns1;1.234;12\ns2;5;7.500\n"), decimal=decimal)
+    assert_array_equal(table.values[:, 0], first)
+
+
+def test_three_decimals_beside_whole_numbers(write):
+    table = read_one(write("t.csv", "id;a;age\ns1;9.459;59\ns2;11.389;40\n"))
+    assert_array_equal(table.values, [[9.459, 59], [11.389, 40]])
+
+
+def test_open_document(write, tmp_path):
+    pd.read_csv(write("t.csv", CLEAN), index_col=0).to_excel(tmp_path / "t.ods")
+    assert_clean(read_one(tmp_path / "t.ods"))
+
+
+def test_a_workbook_gives_what_it_shows(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in (["id", "a", "b"], [7, 1.5, "#DIV/0!"], [12, 2.5, 3]):
+        book.active.append(row)
+    book.active["A2"].number_format = book.active["A3"].number_format = "000"
+    book.save(tmp_path / "t.xlsx")
+    table = read_one(tmp_path / "t.xlsx")
+    assert list(table.ids) == ["007", "012"]
+    assert_array_equal(table.values, [[1.5, np.nan], [2.5, 3]])
+    book.active["B3"] = "=B2+1"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="formula in cell B3"):
+        read_one(tmp_path / "t.xlsx")
+
+
+def test_parquet_parts_are_one_table_and_keep_their_categories(tmp_path):
+    frame = pd.DataFrame({"id": list("pqrs"), "x": [0.5, 1.5, 2.5, 3.5], "site": pd.Categorical(list("1212"))})
+    (tmp_path / "out").mkdir()
+    for part in range(2):
+        frame[2 * part : 2 * part + 2].to_parquet(tmp_path / f"out/part-0000{part}.parquet", index=False)
+    table = read_one(tmp_path / "out")
+    assert (list(table.ids), list(table.columns)) == (list("pqrs"), ["x", "site=1", "site=2"])
 
 
 @pytest.mark.parametrize("with_index", [True, False])
@@ -149,12 +235,13 @@ def test_two_readings_name_the_option(write, text, option, shapes):
         ("1.5,2\n3.5,4,5\n6.5,7,8\n", "one cell fewer"),
         (CLEAN.replace("s2", ""), "row 2 .* no id"),
         (CLEAN.replace("6\n", '"6\n'), "t.csv"),
-        (CLEAN + "Total,12.5,15.25,12.5\n", "totals"),
         ("id\ta\tb\ns1\t1,234\t12\ns2\t5\t7,500\n", "thousands"),
         ("id;a;b\ns1;1.234;12\ns2;5;7.500\n", "thousands"),
         ("id;a;b\ns1;1.234;0,5\ns2;5.100;7.500\n", "thousands"),
-        (CLEAN.replace("s1", "Zoë").encode("cp1252"), "UTF-8"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("utf-16-le"), "UTF-8"),
+        ("id,a,b\n" + "".join(f"s{i},{i}.5%,1\n" for i in range(20)), "0.5%"),
+        ("id,a,b\n" + "".join(f"s{i},{i}.5 mg,1\n" for i in range(20)), "0.5 mg"),
+        ("id,a,b\ns1,high,low\ns2,1,2\ns3,3,4\ns4,5,6\n", "'high'"),
         ("", "empty"),
         ("id,a,b\n", "no rows"),
     ],

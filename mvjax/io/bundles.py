@@ -55,7 +55,7 @@ def contents_of_arrays(
         raise ValueError(f"{path} holds no matrix of numbers. Its keys are: {', '.join(variables) or 'none'}.")
     n, stated = _count_samples(matrices, features, classes)
     vectors = {name: pd.Series(a.ravel()) for name, a in arrays.items() if _is_vector(a) and a.size == n}
-    id_key = next((name for name in vectors if names_samples(_field(name))), None)
+    id_key = next((name for name in vectors if _names_ids(_field(name))), None)
     ids = None if id_key is None else pd.Index(_text(vectors[id_key]))
 
     sheets, graphs = {}, {}
@@ -119,6 +119,11 @@ def _count_samples(matrices: dict[str, Any], features: set[str], classes: dict[s
 
 def _field(name: str) -> str:
     return name.rpartition(".")[2]
+
+
+def _names_ids(key: str) -> bool:
+    """A key, unlike a column, may be in the plural."""
+    return names_samples(key) or names_samples(key.removesuffix("s"))
 
 
 def _text(series: pd.Series) -> pd.Series:

@@ -181,7 +181,7 @@ def test_scverse_files_of_other_writers(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "module", "extra"), [("t.xlsx", "python_calamine", "excel"), ("t.h5mu", "anndata.io", "anndata")]
+    ("name", "module", "extra"), [("t.xlsx", "openpyxl", "excel"), ("t.h5mu", "anndata.io", "anndata")]
 )
 def test_missing_extra_gives_the_install_command(write, monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)

@@ -34,9 +34,9 @@ def columns_by_role(edges: pd.DataFrame, roles: Roles, source: str, notes: list[
             by_role[role] = column
         elif name != "" and column.head(1000).nunique() > 1:
             notes.append(f"{source}: column {name!r} of the edges is left out.")
-    for role in by_role.keys() - {"weight"}:
-        for edge in np.flatnonzero(by_role[role].isna() | by_role[role].eq(""))[:1]:
-            raise ValueError(f"{source}: edge {edge + 1} has no {role}.")
+    for role, column in by_role.items():
+        if role != "weight" and column.dtype != np.int64 and (is_empty := column.isna() | column.eq("")).any():
+            raise ValueError(f"{source}: edge {is_empty.argmax() + 1} has no {role}.")
     return by_role
 
 
@@ -58,7 +58,7 @@ def _number_nodes(sources: pd.Series, targets: pd.Series) -> tuple[pd.Index, np.
         is_node = np.zeros(largest + 1, bool)
         is_node[ends[0]] = is_node[ends[1]] = True
         position = np.cumsum(is_node, dtype=np.int32) - 1
-        return pd.Index(np.flatnonzero(is_node)), np.stack([position[end] for end in ends])
+        return pd.Index(np.flatnonzero(is_node)), np.stack([position.take(end) for end in ends])
     if (sources.dtype.kind in "iuf") != (targets.dtype.kind in "iuf"):
         sources, targets = sources.astype(str), targets.astype(str)
     codes, names = pd.factorize(pd.concat([sources, targets]))
@@ -94,24 +94,17 @@ def split_layers(
 
 def adjacency_of(ends: np.ndarray, weights: np.ndarray | None, ids: pd.Index, what: str) -> sp.csr_array:
     """Repeated contacts add up. Of several weights for one edge, the largest counts."""
-    n = len(ids)
-    keys = ends[0].astype(np.int64) * n + ends[1]
-    if weights is None or (weights == 1).all():
-        keys.sort()
-        values, combine = np.ones(len(keys), np.float32), np.add
-    else:
-        for edge in np.flatnonzero(~np.isfinite(weights) | (weights < 0))[:1]:
-            raise ValueError(
-                f"{what}: the edge from {ids[ends[0, edge]]} to {ids[ends[1, edge]]} has the weight "
-                f"{weights[edge]:g}; a weight cannot be negative, missing or infinite."
-            )
+    weights = np.ones(ends.shape[1], np.float32) if weights is None else weights
+    for edge in np.flatnonzero(~np.isfinite(weights) | (weights < 0))[:1]:
+        raise ValueError(
+            f"{what}: the edge from {ids[ends[0, edge]]} to {ids[ends[1, edge]]} has the weight {weights[edge]:g}; "
+            "a weight cannot be negative, missing or infinite."
+        )
+    adjacency = sp.csr_array((weights, tuple(ends.astype(np.int32, copy=False))), (len(ids), len(ids)))
+    if adjacency.nnz < len(weights) and (weights != 1).any():
+        keys = ends[0].astype(np.int64) * len(ids) + ends[1]
         order = np.argsort(keys)
-        keys, values, combine = keys[order], weights[order], np.maximum
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    rows, columns = np.divmod(keys[starts], n)
-    adjacency = sp.csr_array(
-        (combine.reduceat(values, starts), (rows.astype(np.int32), columns.astype(np.int32))), (n, n)
-    )
+        adjacency.data = np.maximum.reduceat(weights[order], np.flatnonzero(np.diff(keys[order], prepend=-1)))
     adjacency.eliminate_zeros()
     return adjacency
 

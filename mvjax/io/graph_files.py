@@ -22,9 +22,7 @@ from mvjax.io.text import read_text
 
 GRAPH_FORMATS = {".gml": "GML", ".graphml": "GraphML", ".gexf": "GEXF", ".net": "Pajek", ".pajek": "Pajek"}
 _NAMING = ("name", "label", "id")
-_DRAWING = re.compile(
-    r"[xyzrgb]|viz|size|shape|graphics|(frame|label)?colou?r[\w-]*|[xy]fact|shared name|selected|SUID"
-)
+_DRAWING = re.compile(r"[xyzrgb]|viz|size|shape|graphics|(frame|label)?colou?r.*|[xy]fact|shared name|selected|SUID")
 
 
 def read_graph_file(path: Path, kind: str, node_ids: Collection[str], notes: list[str]) -> Contents:

@@ -1,7 +1,7 @@
 """From a network's file to its layers, and edge lists as people and programs write them."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from string import digits
@@ -70,17 +70,13 @@ def _is_edge_list(grid: Grid, options: ReadOptions) -> bool:
 
 
 def _matrix(grid: Grid, name: str, options: ReadOptions) -> Graph:
-    table = sheet_from_grid(grid, options, ()).to_table(name, lambda note: None)
-    rows, columns = table.values.shape
+    sheet = sheet_from_grid(grid, options, ())
+    rows, columns = sheet.values.shape
     if rows != columns:
-        raise ValueError(
-            f"graph {name!r} ({grid.source}) is {rows} x {columns}, not n x n. "
-            "If it is an edge list, name its columns with --edge-columns."
-        )
-    ids = table.columns if table.ids is None else table.ids
-    return as_graph(
-        table.values if ids is None else pd.DataFrame(table.values, ids, table.columns), name, source=grid.source
-    )
+        raise ValueError(f"{grid.source} is {rows} x {columns}, not n x n. If it lists edges, set --edge-columns.")
+    ids = sheet.columns if sheet.rows is None else sheet.rows
+    matrix = sheet.values if ids is None else pd.DataFrame(sheet.values, ids, sheet.columns)
+    return as_graph(matrix, name, source=grid.source)
 
 
 def _listed_edges(grid: Grid, options: ReadOptions, ids: Collection[str], notes: list[str]) -> pd.DataFrame:
@@ -91,7 +87,7 @@ def _listed_edges(grid: Grid, options: ReadOptions, ids: Collection[str], notes:
     top, *below = grid.head[comments:]
     header = _has_header(top, below, options.header, ids)
     konect = next(filter(None, (_KONECT.fullmatch(" ".join(line)) for line in grid.above)), None)
-    names: Sequence[object] = range(1, grid.width + 1)
+    names = [str(position + 1) for position in range(grid.width)]
     if header:
         names = top
     elif konect and grid.width <= 4:
@@ -107,14 +103,14 @@ def _listed_edges(grid: Grid, options: ReadOptions, ids: Collection[str], notes:
     return edges
 
 
-def _read_edges(grid: Grid, skip: int, names: Sequence[object], options: ReadOptions) -> pd.DataFrame:
+def _read_edges(grid: Grid, skip: int, names: Row, options: ReadOptions) -> pd.DataFrame:
     """Nodes are text, such as 007 or 1.10, unless all are plain integers, which are much quicker to match."""
 
     def read(text: Collection[int]) -> pd.DataFrame:
-        frame = grid.body(skip, text).to_pandas(
-            split_blocks=True, types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get
+        table = grid.body(skip, text).rename_columns(names)
+        return table.to_pandas(
+            split_blocks=True, self_destruct=True, types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get
         )
-        return frame.set_axis(list(names), axis=1)
 
     words = {i for row in grid.head[skip:] for i, cell in enumerate(row) if is_word(cell) or re.match(_PADDED, cell)}
     edges = read(words)
@@ -172,6 +168,6 @@ def _networkx_edges(text: bytes, delimiter: str, path: Path) -> pd.DataFrame:
 def _layers(edges: pd.DataFrame, source: str, options: ReadOptions, notes: list[str]) -> dict[str, Graph]:
     """In a file, all ids are text."""
     layers = layers_from_frame(edges, source, notes, options.edge_columns)
-    ids = union_of_ids(layers.values())
-    ids = ids if ids is None else ids.astype(str)
+    nodes = pa.array(union_of_ids(layers.values()))
+    ids = pd.Index(nodes.cast(pa.string()).to_numpy(zero_copy_only=False))
     return {name: replace(layer, ids=ids) for name, layer in layers.items()}

@@ -106,8 +106,10 @@ def _is_plausible(by_role: dict[str, pd.Series]) -> bool:
     counts = {role: column.nunique() for role, column in by_role.items()}
     if not kinds["source"] == kinds["target"] != "number" or kinds.get("weight") == "name":
         return False
-    if "layer" not in by_role:
-        return True
+    if "layer" not in by_role:  # After names, integers that keep rising may be times.
+        weight = by_role["weight"]
+        is_rising = kinds["weight"] == "integer" and counts["weight"] > max(9, len(weight) / 5)
+        return not (kinds["source"] == "name" and is_rising and weight.is_monotonic_increasing)
     layer, nodes = by_role["layer"], pd.concat([by_role["source"], by_role["target"]])
     if kinds["layer"] == "name":
         return kinds["source"] != "name" or (counts["layer"] < nodes.nunique() and not layer.isin(nodes).any())

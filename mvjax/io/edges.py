@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from mvjax.data import Graph
 from mvjax.io.edge_roles import ASK, Roles, edge_role, find_roles
+from mvjax.io.ids import folded
 
 MOST_LAYERS = 1000
 
@@ -117,14 +118,14 @@ def as_weights(column: pd.Series, source: str) -> np.ndarray:
 
 
 def _layer_codes(column: pd.Series, source: str, notes: list[str]) -> tuple[np.ndarray, list[str]]:
-    """Names that differ only in case are one layer, under the most frequent of them."""
+    """Names that differ only in case or Unicode form are one layer, under the most frequent of them."""
     codes, cells = pd.factorize(column)
     if len(cells) > MOST_LAYERS:
         raise ValueError(f"{source} would have {len(cells):,} layers; the limit is {MOST_LAYERS:,}. {ASK}")
     names = pd.Index([re.sub(r"^(\d+)(\.0)?$", r"layer\1", str(cell)) for cell in cells])
-    if names.str.casefold().is_unique:
+    if (spellings := folded(names)).is_unique:
         return codes, list(names)
-    usual = pd.Series(np.bincount(codes), names).groupby(names.str.casefold()).transform("idxmax")
+    usual = pd.Series(np.bincount(codes), names).groupby(spellings).transform("idxmax")
     notes.extend(f"{source}: layer {odd!r} is read as {name!r}." for odd, name in usual.items() if odd != name)
     merged, kept = pd.factorize(usual)
     return merged[codes], list(kept)

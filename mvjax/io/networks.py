@@ -1,5 +1,6 @@
 """From a network's file to its layers, and edge lists as people and programs write them."""
 
+import io
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -10,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from mvjax.data import Graph, union_of_ids
-from mvjax.io.cells import Row, is_number, is_word
+from mvjax.io.cells import Row, is_number, is_word, mostly_numbers
 from mvjax.io.contents import Contents
 from mvjax.io.delimited import Delimited
 from mvjax.io.edge_roles import WIDEST_UNNAMED, edge_role, find_roles, names_both_ends
@@ -19,8 +20,9 @@ from mvjax.io.graph_files import GRAPH_FORMATS, read_graph_file
 from mvjax.io.graph_objects import as_graph
 from mvjax.io.grids import Grid, read_grids
 from mvjax.io.guards import decoding
+from mvjax.io.ids import folded
 from mvjax.io.mpx import read_mpx
-from mvjax.io.names import split_name
+from mvjax.io.names import listed, split_name
 from mvjax.io.options import ReadOptions
 from mvjax.io.sheets import read_parquet, sheet_from_grid
 from mvjax.io.text import read_text
@@ -28,8 +30,11 @@ from mvjax.io.workbooks import WORKBOOKS
 
 NETWORK_SUFFIXES = (".edges", ".edgelist", ".mpx", *GRAPH_FORMATS)
 MOST_CHECKED_EDGES = 1_000_000
+_ARROW_TEXT = {pa.string(): pd.ArrowDtype(pa.string())}
 _PADDED = r"[+-]?0[0-9xX].*"
-_KONECT = re.compile(r"%?\s*(sym|asym|bip)\s+\w*(weighted|positive|signed|dynamic)\s*")
+_TOTAL = re.compile(r"(?i)(grand )?totals?|sum")
+_KONECT = re.compile(rb"\s*% *(sym|asym|bip)[ \t]+\w+\s*\n")
+_KONECT_COLUMNS = ["source", "target", "weight", "time"]
 _NETWORKX = re.compile(rb"(?m)([ \t,;|])\{('\w+': .*)?\}$")
 
 
@@ -44,12 +49,12 @@ def read_network(path: Path, options: ReadOptions, node_ids: Collection[str], no
         return Contents(graphs=_layers(read_parquet(path), str(path), options, notes))
     if suffix in WORKBOOKS:
         grids = read_grids(path, options.decimal)
-    elif line := _NETWORKX.search((text := read_text(path))[:100_000]):
-        return Contents(graphs=_layers(_networkx_edges(text, line[1].decode(), path), str(path), options, notes))
+    elif (edges := _edges_in_own_syntax(text := read_text(path), path, notes)) is not None:
+        return Contents(graphs=_layers(edges, str(path), options, notes))
     else:
         with decoding(path, "text"):
             grids = {"": Grid(Delimited(text, str(path), spaces=True), str(path), options.decimal)}
-    graphs = {}
+    graphs: dict[str, Graph] = {}
     for sheet, grid in grids.items():
         if sheet and grid.width == 1:
             notes.append(f"{grid.source} holds no edges and is left out.")
@@ -64,7 +69,7 @@ def read_network(path: Path, options: ReadOptions, node_ids: Collection[str], no
 def _is_edge_list(grid: Grid, options: ReadOptions) -> bool:
     """False for a matrix of all nodes by all nodes."""
     top, *below = grid.head
-    if options.edge_columns or _is_evident_header(top[:100], below):
+    if options.edge_columns or _is_evident_header(top[:100], [row for row in below if row != top]):
         return True
     return grid.width <= WIDEST_UNNAMED and not (grid.width > 3 and sorted(top[1:]) == sorted(row[0] for row in below))
 
@@ -80,27 +85,30 @@ def _matrix(grid: Grid, name: str, options: ReadOptions) -> Graph:
 
 
 def _listed_edges(grid: Grid, options: ReadOptions, ids: Collection[str], notes: list[str]) -> pd.DataFrame:
-    # Lines such as "#Nodes 24" are as wide as an edge. They are comments unless nodes below start like them too.
-    marked = [row[0].startswith(("#", "%")) and not names_both_ends(row) for row in grid.head]
+    # Titles, and lines such as "#Nodes 24", may be as wide as an edge. Nodes may start with "#" too, but not only here.
+    marked = [not any(row[1:]) or (row[0].startswith(("#", "%")) and not names_both_ends(row)) for row in grid.head]
     comments = 0 if all(marked) or marked != sorted(marked, reverse=True) else sum(marked)
-    notes.extend(f"{grid.source}: {' '.join(row)!r} is read as a comment." for row in grid.head[:comments])
+    notes.extend(f"{grid.source}: {' '.join(row).strip()!r} is read as a comment." for row in grid.head[:comments])
     top, *below = grid.head[comments:]
-    header = _has_header(top, below, options.header, ids)
-    konect = next(filter(None, (_KONECT.fullmatch(" ".join(line)) for line in grid.above)), None)
+    header = _has_header(top, [row for row in below if row != top], options.header, ids)
     names = [str(position + 1) for position in range(grid.width)]
     if header:
-        names = top
-    elif konect and grid.width <= 4:
-        names = ["source", "target", "weight", "time"][: grid.width]
+        names = ["", *top[:-1]] if grid.short_top else top
     elif grid.commented_header and names_both_ends(grid.commented_header):
         names = grid.commented_header
+    elif grid.above and len(grid.above[-1]) == grid.width - 1 and names_both_ends(grid.above[-1]):
+        names = ["", *grid.above[-1]]  # R names no row numbers.
     edges = _read_edges(grid, comments + header, names, options)
-    if options.header is None and not header:
-        _refuse_possible_header(top, edges, ids, grid.source)
-    if konect and konect[1] == "bip" and not header:
-        edges["source"], edges["target"] = "left" + edges["source"].astype(str), "right" + edges["target"].astype(str)
-        notes.append(f"{grid.source} is bipartite, so its nodes are left1, left2, ... and right1, right2, ...")
-    return edges
+    if header or options.header is False:
+        return _without_strays(edges, top if header else None, grid.source)
+    is_edge = any(is_number(cell) or cell in ids for cell in top) or edges[1:].isin(top).any(axis=None)
+    gives_counts = _gives_counts(top, edges)
+    if options.header is None and (gives_counts or not is_edge):
+        raise ValueError(
+            f"{grid.source}: the first row ({', '.join(top)}) may be a header or an edge. "
+            "Say which with --header or --no-header, or name the columns source and target."
+        )
+    return _without_strays(edges[int(gives_counts) :], None, grid.source)
 
 
 def _read_edges(grid: Grid, skip: int, names: Row, options: ReadOptions) -> pd.DataFrame:
@@ -108,9 +116,7 @@ def _read_edges(grid: Grid, skip: int, names: Row, options: ReadOptions) -> pd.D
 
     def read(text: Collection[int]) -> pd.DataFrame:
         table = grid.body(skip, text).rename_columns(names)
-        return table.to_pandas(
-            split_blocks=True, self_destruct=True, types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get
-        )
+        return table.to_pandas(split_blocks=True, self_destruct=True, types_mapper=_ARROW_TEXT.get)
 
     words = {i for row in grid.head[skip:] for i, cell in enumerate(row) if is_word(cell) or re.match(_PADDED, cell)}
     edges = read(words)
@@ -144,12 +150,41 @@ def _is_evident_header(top: Row, below: list[Row]) -> bool:
     return names_both_ends(top) and not ends & {cell.rstrip(digits) for row in below for cell in row}
 
 
-def _refuse_possible_header(top: Row, edges: pd.DataFrame, ids: Collection[str], source: str) -> None:
-    if not any(map(is_number, top)) and not any(cell in ids for cell in top) and not edges[1:].isin(top).any(axis=None):
-        raise ValueError(
-            f"{source}: the first row ({', '.join(top)}) may be a header or an edge. "
-            "Say which with --header or --no-header, or name the columns source and target."
-        )
+def _gives_counts(top: Row, edges: pd.DataFrame) -> bool:
+    """Whether the first row may be the number of nodes and that of the edges."""
+    if top[-1] != str(len(edges) - 1) or len(edges) < 10 or not top[0].isdecimal():
+        return False
+    return int(top[0]) >= len(pd.unique(edges.iloc[1:, :2].to_numpy().ravel()))
+
+
+def _without_strays(edges: pd.DataFrame, header: Row | None, source: str) -> pd.DataFrame:
+    """Files that were joined repeat their header. A row of totals or a comment among numbers is refused."""
+    first = edges.iloc[:, 0]
+    if first.dtype.kind in "iufb" or edges.empty:
+        return edges
+    is_comment = first.str.startswith(("#", "%")) & mostly_numbers(list(first.head(100)))
+    for cell in [*first[is_comment][:1], *filter(_TOTAL.fullmatch, first.tail(1))]:
+        raise ValueError(f"{source}: the row that starts with {cell!r} is no edge. Delete or rename it.")
+    if header is not None and (first == header[0]).any():
+        return edges[(edges.astype(str) != header).any(axis=1)]
+    return edges
+
+
+def _edges_in_own_syntax(text: bytes, path: Path, notes: list[str]) -> pd.DataFrame | None:
+    if konect := _KONECT.match(text):
+        return _konect_edges(text, path, notes, bipartite=konect[1] == b"bip")
+    line = _NETWORKX.search(text[:100_000])
+    return _networkx_edges(text, line[1].decode(), path) if line else None
+
+
+def _konect_edges(text: bytes, path: Path, notes: list[str], *, bipartite: bool) -> pd.DataFrame:
+    """KONECT's columns have fixed roles, and spaces and tabs between them."""
+    with decoding(path, "KONECT"):
+        edges = pd.read_csv(io.BytesIO(text), sep=r"\s+", comment="%", names=_KONECT_COLUMNS, index_col=False)
+    if bipartite:
+        edges = edges.assign(source="left" + edges["source"].astype(str), target="right" + edges["target"].astype(str))
+        notes.append(f"{path} is bipartite, so its nodes are left1, left2, ... and right1, right2, ...")
+    return edges.dropna(axis=1, how="all").fillna({"weight": 1})
 
 
 def _networkx_edges(text: bytes, delimiter: str, path: Path) -> pd.DataFrame:
@@ -170,4 +205,6 @@ def _layers(edges: pd.DataFrame, source: str, options: ReadOptions, notes: list[
     layers = layers_from_frame(edges, source, notes, options.edge_columns)
     nodes = pa.array(union_of_ids(layers.values()))
     ids = pd.Index(nodes.cast(pa.string()).to_numpy(zero_copy_only=False))
+    if nodes.type == pa.string() and len(alike := ids[folded(ids).duplicated(keep=False)]):
+        notes.append(f"{source}: nodes that are spelled almost alike are different nodes: {listed(alike)}.")
     return {name: replace(layer, ids=ids) for name, layer in layers.items()}

@@ -110,9 +110,11 @@ def _is_plausible(by_role: dict[str, pd.Series]) -> bool:
         weight = by_role["weight"]
         is_rising = kinds["weight"] == "integer" and counts["weight"] > max(9, len(weight) / 5)
         return not (kinds["source"] == "name" and is_rising and weight.is_monotonic_increasing)
-    layer, nodes = by_role["layer"], pd.concat([by_role["source"], by_role["target"]])
+    layer, nodes = by_role["layer"], pd.concat([by_role["source"], by_role["target"]]).astype(str)
     if kinds["layer"] == "name":
-        return kinds["source"] != "name" or (counts["layer"] < nodes.nunique() and not layer.isin(nodes).any())
+        return kinds["source"] != "name" or (
+            counts["layer"] < nodes.nunique() and not layer.astype(str).isin(nodes).any()
+        )
     if kinds["layer"] == "number":
         return False
     if next(iter(by_role)) == "layer" and list(kinds.values()) == ["integer"] * 3:

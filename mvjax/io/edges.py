@@ -60,7 +60,7 @@ def _number_nodes(sources: pd.Series, targets: pd.Series) -> tuple[pd.Index, np.
         is_node[ends[0]] = is_node[ends[1]] = True
         position = np.cumsum(is_node, dtype=np.int32) - 1
         return pd.Index(np.flatnonzero(is_node)), np.stack([position.take(end) for end in ends])
-    if (sources.dtype.kind in "iuf") != (targets.dtype.kind in "iuf"):
+    if sources.dtype.kind != targets.dtype.kind:
         sources, targets = sources.astype(str), targets.astype(str)
     codes, names = pd.factorize(pd.concat([sources, targets]))
     codes, ids = codes.reshape(2, -1), pd.Index(np.asarray(names, object), tupleize_cols=False)

@@ -159,9 +159,9 @@ def _gives_counts(top: Row, edges: pd.DataFrame) -> bool:
 
 def _without_strays(edges: pd.DataFrame, header: Row | None, source: str) -> pd.DataFrame:
     """Files that were joined repeat their header. A row of totals or a comment among numbers is refused."""
-    first = edges.iloc[:, 0]
-    if first.dtype.kind in "iufb" or edges.empty:
+    if edges.empty or edges.dtypes.iloc[0].kind != "U":
         return edges
+    first = edges.iloc[:, 0].fillna("")
     is_comment = first.str.startswith(("#", "%")) & mostly_numbers(list(first.head(100)))
     for cell in [*first[is_comment][:1], *filter(_TOTAL.fullmatch, first.tail(1))]:
         raise ValueError(f"{source}: the row that starts with {cell!r} is no edge. Delete or rename it.")

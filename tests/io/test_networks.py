@@ -4,9 +4,11 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
+from mvjax import LGMGC
 from mvjax.data import Table
-from mvjax.io import ReadOptions, as_graphs, read_inputs
+from mvjax.io import as_graphs, read_inputs
 from mvjax.io.positions import nodes_as_rows
 
 nx = pytest.importorskip("networkx")
@@ -103,7 +105,7 @@ def test_parquet_with_the_layer_in_its_index(tmp_path, edges_of):
 def test_array_of_two_rows_lists_edges(tmp_path):
     np.save(tmp_path / "x.npy", np.arange(10.0).reshape(5, 2))
     np.save(tmp_path / "g.npy", np.array([[0, 1, 2], [1, 2, 0]]))
-    adjacency = read_inputs([tmp_path / "x.npy"], [tmp_path / "g.npy"], options=ReadOptions()).graphs["g"].adjacency
+    adjacency = read_inputs([tmp_path / "x.npy"], [tmp_path / "g.npy"]).graphs["g"].adjacency
     assert (adjacency.shape, np.argwhere(adjacency.toarray()).tolist()) == ((5, 5), [[0, 1], [1, 2], [2, 0]])
 
 
@@ -152,3 +154,14 @@ def test_torch_tensors():
     matrix = torch.sparse_coo_tensor(ENDS, torch.ones(3, requires_grad=True), (5, 5), check_invariants=True)
     for graph in (torch.tensor(ENDS), matrix, matrix.to_dense().bfloat16(), matrix.detach().to_sparse_csr()):
         assert rows_linked(graph, 5) == [[0, 1], [1, 2], [3, 0]]
+
+
+def test_lgmgc_pairs_shuffled_nodes_with_their_rows():
+    rng = np.random.default_rng(0)
+    ordered = nx.planted_partition_graph(2, 30, 0.3, 0.02, seed=0)
+    features = rng.normal(size=(60, 4)) + 2 * (np.arange(60) // 30)[:, None]
+    shuffled = nx.empty_graph(rng.permutation(60).tolist())
+    shuffled.add_edges_from(ordered.edges)
+    model = LGMGC(n_clusters=2, epochs=2, random_state=0).fit(features, graphs=shuffled)
+    assert adjusted_rand_score(np.arange(60) // 30, model.labels_) == 1
+    np.testing.assert_array_equal(model.predict(features, graphs=np.array(ordered.edges).T), model.labels_)

@@ -29,7 +29,7 @@ def read_graph_file(path: Path, kind: str, node_ids: Collection[str], notes: lis
     graph = _parse(path, kind, notes)
     nodes, ends, edges = parts_of(graph)
     if kind == "GEXF":
-        nodes = nodes.assign(id=nodes.index).fillna(graph.graph["node_default"])
+        nodes = nodes.assign(id=nodes.index).fillna(graph.graph.get("node_default", {}))
     nodes = nodes.map(_cell).dropna(axis=1, how="all")
     # The nodes are named by the attribute that the features share, or else by the first that tells them apart.
     namings = [key for key in _NAMING if key in nodes and nodes[key].nunique() == len(nodes)]

@@ -165,3 +165,10 @@ def test_lgmgc_pairs_shuffled_nodes_with_their_rows():
     model = LGMGC(n_clusters=2, epochs=2, random_state=0).fit(features, graphs=shuffled)
     assert adjusted_rand_score(np.arange(60) // 30, model.labels_) == 1
     np.testing.assert_array_equal(model.predict(features, graphs=np.array(ordered.edges).T), model.labels_)
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_graph_files_without_attributes(tmp_path, edges_of, suffix):
+    WRITERS[suffix](nx.DiGraph(["ab", "bc"]), tmp_path / f"g.{suffix}")
+    inputs = read_inputs([], [tmp_path / f"g.{suffix}"])
+    assert (edges_of(inputs.graphs["g"]), inputs.tables) == ({("a", "b"): 1, ("b", "c"): 1}, {})

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from mvjax import pipeline
 from mvjax.data import Graph, Samples, Table
 from mvjax.io.graph_objects import as_graphs
-from mvjax.io.objects import annotations_of, as_factors, as_tables, is_named, with_batches
+from mvjax.io.objects import annotations_of, as_factors, as_tables, is_named, order_of, with_batches
 from mvjax.io.positions import nodes_as_rows
 from mvjax.methods import lgmgc, vmccd
 from mvjax.methods.interface import Method, OnEpoch
@@ -141,10 +141,11 @@ class Clusterer(ClusterMixin, BaseEstimator):
             self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")}
             raise
 
-    def _assign_tables(self, tables: dict[str, Table], named: bool, graphs: Mapping[str, Graph], batch: Any) -> Result:
+    def _assign_tables(self, given: Any, tables: dict[str, Table], graphs: Mapping[str, Graph], batch: Any) -> Result:
         preparation = self.model_.preparation
-        tables = tables if named else by_order(tables, preparation.reducers)
-        result = pipeline.assign(self.model_, match(preparation, tables, graphs, batch=as_factors(batch)))
+        tables = tables if is_named(given) else by_order(tables, preparation.reducers)
+        prepared = match(preparation, tables, graphs, batch=as_factors(batch), order=order_of(given))
+        result = pipeline.assign(self.model_, prepared)
         for caution in result.diagnostics.cautions:
             warnings.warn(caution, stacklevel=4)
         return result
@@ -242,7 +243,7 @@ class LGMGC(Clusterer):
         check_is_fitted(self)
         layers = as_graphs(graphs) if is_named(graphs) else by_order(as_graphs(graphs), self.view_names_)
         tables = _node_tables(features)
-        return self._assign_tables(tables, is_named(features), nodes_as_rows(tables, layers), batch)
+        return self._assign_tables(features, tables, nodes_as_rows(tables, layers), batch)
 
 
 @_estimator_of(vmccd.METHOD)
@@ -287,7 +288,7 @@ class VMCCD(Clusterer):
     def _assign(self, views: Any, *, batch: Any = None) -> Result:
         check_is_fitted(self)
         views, batch = with_batches(views, batch)
-        return self._assign_tables(as_tables(views), is_named(views), {}, batch)
+        return self._assign_tables(views, as_tables(views), {}, batch)
 
 
 def load(path: str | PathLike[str]) -> LGMGC | VMCCD:
@@ -307,7 +308,8 @@ def _samples(
     given: Any, tables: Mapping[str, Table], graphs: Mapping[str, Graph], batch: Any, annotations: pd.DataFrame | None
 ) -> Samples:
     obs, coordinates = annotations_of(given)
-    return align(tables, graphs, obs if annotations is None else annotations, coordinates, as_factors(batch))
+    annotations = obs if annotations is None else annotations
+    return align(tables, graphs, annotations, coordinates, as_factors(batch), order_of(given))
 
 
 def _shares(weights: Mapping[str, float]) -> np.ndarray:

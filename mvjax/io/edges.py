@@ -59,7 +59,10 @@ def _number_nodes(sources: pd.Series, targets: pd.Series) -> tuple[pd.Index, np.
         is_node = np.zeros(largest + 1, bool)
         is_node[ends[0]] = is_node[ends[1]] = True
         position = np.cumsum(is_node, dtype=np.int32) - 1
-        return pd.Index(np.flatnonzero(is_node)), np.stack([position.take(end) for end in ends])
+        codes = np.empty((2, len(sources)), np.int32)
+        for end, row in zip(ends, codes, strict=True):
+            position.take(end, out=row, mode="clip")  # Any other mode fills a copy first.
+        return pd.Index(np.flatnonzero(is_node)), codes
     if sources.dtype.kind != targets.dtype.kind:
         sources, targets = sources.astype(str), targets.astype(str)
     codes, names = pd.factorize(pd.concat([sources, targets]))

@@ -202,6 +202,7 @@ def _networkx_edges(text: bytes, delimiter: str, path: Path) -> pd.DataFrame:
 
 def _layers(edges: pd.DataFrame, source: str, options: ReadOptions, notes: list[str]) -> dict[str, Graph]:
     """In a file, all ids are text."""
+    pa.default_memory_pool().release_unused()  # The layers can take the parser's memory.
     layers = layers_from_frame(edges, source, notes, options.edge_columns)
     nodes = pa.array(union_of_ids(layers.values()))
     ids = pd.Index(nodes.cast(pa.string()).to_numpy(zero_copy_only=False))

@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ def read(
         survival=output.time_and_event or (),
     )
     per_file = {file: ReadOptions(**fields) for file, fields in reading.by_file().items()}
-    how = ReadOptions(**vars(reading) | {"per_file": per_file})
+    how = replace(ReadOptions(**vars(reading)), per_file=per_file)
     return read_inputs(files.tables or [], files.graph or [], files.labels, how, known_columns, metadata)
 
 

@@ -17,7 +17,10 @@ MISSING = (
 )
 GAPS = (*MISSING, "--", ".", "?", "unknown", "Unknown", "not reported", "Not Reported")
 """Missing among numbers. Among words, the further ones may be answers."""
-DECORATED_NUMBER = r"[-+$€£<>]*[0-9][0-9.,\s]*[%€]?|-?[0-9]*[.,][0-9]+ ?[a-zA-Zµ°/]{1,6}"
+DECORATED_NUMBER = (
+    r"[-+$€£<>]*(?:[0-9]{1,3}(?:[.,\s][0-9]{3})+(?:[.,][0-9]+)?|[0-9]*[.,]?[0-9]+) ?[%€]?"
+    r"|-?[0-9]*[.,][0-9]+ ?[a-zA-Zµ°/]{1,6}"
+)
 """With a unit, a currency or separators. It is a mistake among numbers, and no category."""
 _NUMBER = r"(?i)^[+-]?(([0-9]+{mark}?[0-9]*|{mark}[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)$"
 _ANY_NUMBER = re.compile(_NUMBER.format(mark="[.,]"))

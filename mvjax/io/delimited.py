@@ -12,7 +12,8 @@ from mvjax.io.cells import COMMENT_MARKS, GAPS, Row, extent
 from mvjax.io.guards import Refusal
 
 _MOST_TOP_LINES = 20_000
-_BYTES_PER_COLUMN = 1000
+_BYTES_PER_COLUMN = 4000
+_QUOTED = re.compile(r'"(?<![^\t;,| \n]")(?:[^"]+|"")*+"')
 
 
 class Delimited:
@@ -20,7 +21,7 @@ class Delimited:
 
     def __init__(self, text: bytes, source: str, *, spaces: bool) -> None:
         lines = _first_lines(text)
-        self.delimiter = _sniffed([line.decode() for line in lines], " " if spaces else ",")
+        self.delimiter = _sniffed(b"".join(lines).decode(), " " if spaces else ",")
         if self.delimiter == " " and (b"  " in text or b" \n" in text or b"\n " in text or text[:1] == b" "):
             text = re.sub(rb"(?m)^ +| +$| +(?= )", b"", text)  # Columns that are aligned.
             lines = _first_lines(text)
@@ -31,19 +32,21 @@ class Delimited:
         self.top = [row for row, _ in rows]
         self._starts = [0, *(end for _, end in rows)]
 
-    def columns(self, start: int, widths: range, as_text: set[int], decimal: str) -> pa.Table:
+    def columns(self, start: int, widths: range, types: dict[int, pa.DataType], decimal: str) -> pa.Table:
         """All rows from `top[start]` on. With separators at their ends, they may have any of these `widths`."""
         body = pa.py_buffer(self._text)[self._starts[start] :]
-        table, misfits = self._read(body, widths[-1], as_text, decimal)
+        table, misfits = self._read(body, widths[-1], types, decimal)
         if fitted := {line: row for line in misfits if (row := self._fitted(line, widths)) is not None}:
             lines = body.to_pybytes().decode().split("\n")
             body = pa.py_buffer("\n".join(fitted.get(line, line) for line in lines).encode())
-            table, _ = self._read(body, widths[-1], as_text, decimal)
+            table, _ = self._read(body, widths[-1], types, decimal)
         if len(table) and "\n" in (last := str(table.columns[-1][-1])) and self._text.count(b'"') % 2:
             raise Refusal(f"{self._source}: a quote opens before {last[:20]!r}, and is never closed.")
         return table
 
-    def _read(self, body: pa.Buffer, width: int, as_text: set[int], decimal: str) -> tuple[pa.Table, list[str]]:
+    def _read(
+        self, body: pa.Buffer, width: int, types: dict[int, pa.DataType], decimal: str
+    ) -> tuple[pa.Table, list[str]]:
         """The rows of that `width`, and the lines of the others."""
         misfits: list[str] = []
         longest = max(map(len, map(self.delimiter.join, self.top)))
@@ -59,7 +62,7 @@ class Delimited:
                 invalid_row_handler=lambda row: misfits.append(row.text) or "skip",  # type: ignore[func-returns-value]
             ),
             pyarrow.csv.ConvertOptions(
-                column_types={str(position): pa.string() for position in as_text},
+                column_types={str(position): kind for position, kind in types.items()},
                 null_values=GAPS,
                 true_values=["TRUE", "True", "true"],
                 false_values=["FALSE", "False", "false"],
@@ -95,11 +98,11 @@ def _first_lines(text: bytes) -> list[bytes]:
     return lines
 
 
-def _sniffed(lines: list[str], otherwise: str) -> str:
+def _sniffed(top: str, otherwise: str) -> str:
     """The delimiter that gives the most regular rows (van den Burg, Nazábal and Sutton 2019)."""
-    lines = [line for line in lines if line.strip()]
+    lines = [line[:500] + "\n" for line in _QUOTED.sub("text", top).split("\n") if line.strip()]
     lines = [line for line in lines if not line.startswith(COMMENT_MARKS)] or lines
-    sample = [line if len(line) < 500 else line[:500].replace('"', "") + "\n" for line in lines[-20:]]
+    sample = lines[-20:]
     body = sample[len(sample) // 3 :]
     marks = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in body) > len(body)] or [otherwise]
     if len(marks) == 1:
@@ -107,6 +110,6 @@ def _sniffed(lines: list[str], otherwise: str) -> str:
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
-    dialects = [SimpleDialect(mark, '"', "") for mark in marks]
+    dialects = [SimpleDialect(mark, "", "") for mark in marks]
     scores = ConsistencyDetector().compute_consistency_scores("".join(sample), dialects)
-    return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter
+    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)

@@ -102,10 +102,8 @@ def read_file(
     if part is None:
         return contents
     picked = _picked({**contents.sheets, **contents.graphs}, part, path)
-    sheets, graphs = (
-        {key: parts[key] for key in picked if key in parts} for parts in (contents.sheets, contents.graphs)
-    )
-    return replace(contents, sheets=sheets, graphs=graphs)
+    sheets = {key: sheet for key, sheet in contents.sheets.items() if key in picked}
+    return replace(contents, sheets=sheets, graphs={key: g for key, g in contents.graphs.items() if key in picked})
 
 
 def _picked(parts: Mapping[str, Any], part: str, path: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A DataFrame as a table: numbers stay numbers, and text is an id, a category or a mistake."""
 
+import unicodedata
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -56,7 +57,7 @@ def table_from_frame(
         elif column.dtype != "category" and _describes_single_rows(column):
             note(f"{what}: column {name!r} is text that differs for nearly every sample, and is left out.")
         else:
-            texts[str(name)] = _in_one_spelling(column, what, note)
+            texts[str(name)] = in_one_spelling(column, what, note)
     matrix: Matrix = np.column_stack(numbers) if numbers else np.empty((len(frame), 0), dtype=np.float32)
     if not texts:
         return Table(matrix, ids, pd.Index(names, tupleize_cols=False), source=source)
@@ -119,15 +120,15 @@ def _describes_single_rows(column: pd.Series) -> bool:
     return column.count() > 10 and column.astype("string").nunique() > 0.9 * column.count()
 
 
-def _in_one_spelling(column: pd.Series, what: str, note: Callable[[str], None]) -> pd.Series:
+def in_one_spelling(column: pd.Series, what: str, note: Callable[[str], None]) -> pd.Series:
     """Categories that differ only in case or padding take their commonest spelling."""
     cells = column.astype("string").mask(column.isin(MISSING)).reset_index(drop=True)
     commonest: dict[str, str] = {}
     spellings = {}
     for text in cells.value_counts().index:
-        word = text.strip()
+        word = " ".join(unicodedata.normalize("NFKC", text).split()).removesuffix(".")
         # In short codes, such as the genotypes AA, Aa and aa, the case is the meaning.
         spellings[text] = commonest.setdefault(word.casefold() if len(word) > 2 else word, text)
         if spellings[text] != text:
             note(f"{what}: in column {column.name!r}, {text!r} is read as {spellings[text]!r}.")
-    return cells.map(spellings).astype(object)
+    return cells.astype(object).map(spellings).astype(object)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -61,11 +62,19 @@ class Grid:
         values = [row[self.width > 1 : COLUMNS_JUDGED] for row in self.head[1:] or self.head]
         self.marks = Marks(decimal, ",."[decimal == ","]) if decimal else marks_in(values, cells.delimiter)
 
-    def body(self, skip: int, text: Collection[int] = (), *, blank_rows: bool = False) -> pa.Table:
-        """The rows below the first `skip` of `head`. A column is trimmed text if it is among `text`, or has a word."""
+    def body(self, skip: int, text: Collection[int] = (), *, as_table: bool = False) -> pa.Table:
+        """The rows below the first `skip` of `head`. A column is trimmed text if it is among `text`, or has a word.
+
+        `as_table` keeps the blank rows, and makes whole numbers floats.
+        """
         start = self._lines[skip - 1] + 1 if skip else self._start
+        types, columns = dict.fromkeys(text, pa.string()), []
         with decoding(Path(self.source), "text"):
-            columns = self._cells.columns(start, self._widths, set(text), self.marks.decimal).columns
+            if as_table:  # Inferring the types would take twice the time and memory.
+                with suppress(pa.ArrowInvalid):
+                    floats = dict.fromkeys(range(self.width), pa.float64())
+                    columns = self._cells.columns(start, self._widths, floats | types, self.marks.decimal).columns
+            columns = columns or self._cells.columns(start, self._widths, types, self.marks.decimal).columns
         columns = [c if _is_numeric(c) else pc.utf8_trim_whitespace(c.cast(pa.string())) for c in columns]
         for position, column in enumerate(columns[self.width :], start=self.width + 1):
             if not pc.all(_is_empty(column), min_count=0).as_py():
@@ -77,7 +86,7 @@ class Grid:
             marked = np.flatnonzero(pc.match_substring_regex(first, "^[#%!]").fill_null(False))
             rows = table.take(marked).to_pylist() if len(marked) else []
             is_other[marked] = [self._is_comment(["" if c is None else str(c) for c in row.values()]) for row in rows]
-        if not blank_rows and pc.any(_is_empty(first)).as_py():
+        if not as_table and pc.any(_is_empty(first)).as_py():
             is_other |= np.all([_is_empty(column) for column in table.columns], axis=0)
         return self._typed(table.filter(~is_other) if is_other.any() else table, text)
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 Rows = TypeVar("Rows", pd.Series, pd.DataFrame)
+_FAR_MORE = 1000
 _IN_OTHER_SPELLING = 0.05
 """What a match counts for if none is exact: the protein Cd4 is no reason to doubt the samples beside the gene CD4."""
 
@@ -51,15 +52,18 @@ def overlap(names: pd.Index | None, others: pd.Index | None) -> float:
         return 0
     if names.equals(others):
         return 1
-    names, others = names.unique(), others.unique()
-    exact = np.count_nonzero(names.isin(others))
-    shared = exact or np.count_nonzero(folded(names).unique().isin(folded(others)))
+    fewer, more = sorted((names, others), key=len)
+    shared = exact = more[more.isin(fewer)].nunique()
+    if not exact and len(more) < _FAR_MORE * len(fewer):
+        shared = folded(fewer).isin(folded(more)).sum()
     return (1 if exact else _IN_OTHER_SPELLING) * shared / (len(names) + len(others) - shared)
 
 
 def joined(indexes: Iterable[pd.Index | None]) -> pd.Index | None:
+    """All ids once, or None if there are none."""
     first, *others = [index for index in indexes if index is not None] or [None]
-    return first.append(others) if first is not None and others else first
+    others = [index for index in others if index is not None and not index.equals(first)]
+    return first.append(others).unique() if first is not None and others else first
 
 
 @dataclass(frozen=True)

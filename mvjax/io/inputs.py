@@ -14,6 +14,7 @@ from mvjax.io.columns import read_columns
 from mvjax.io.contents import Contents
 from mvjax.io.coordinates import find_coordinates
 from mvjax.io.formats import split_argument
+from mvjax.io.frames import in_one_spelling
 from mvjax.io.ids import Roster
 from mvjax.io.labels import choose, matched_labels, recognised_labels, take_columns, without_column
 from mvjax.io.names import axis_named, listed
@@ -125,6 +126,8 @@ def read_inputs(
         label_key = choose(candidates, label_key, label_file)
         classes = matched_labels(candidates[label_key], label_file, roster)
         views = {name: without_column(view, label_key, notes) for name, view in views.items()}
+    if classes is not None and classes.dtype.kind == "O" and pd.api.types.infer_dtype(classes) == "string":
+        classes = in_one_spelling(classes.rename(label_key), "The labels", notes.append).set_axis(classes.index)
     places = find_coordinates(metadata.coordinates, contents.values(), roster, options, notes)
     return Inputs(
         views, networks, roster.n, classes, notes, described.annotations(label_key), places, described.batch()

@@ -66,7 +66,7 @@ def measurements(sheet: Sheet, turned: bool, kept: Collection[str], shared: pd.I
     """A sheet whose rows are samples, without what describes or sums up the features. `shared` are others' ids."""
     rows, columns = np.zeros(sheet.values.shape[0], bool), np.zeros(sheet.values.shape[1], bool)
     if sheet.rows is not None and isinstance(sheet.values, np.ndarray):
-        ends = np.unique(np.arange(len(rows))[np.r_[: min(_EDGE, len(rows)), -min(_EDGE, len(rows)) : 0]])
+        ends = np.union1d(np.arange(len(rows))[:_EDGE], np.arange(len(rows))[-_EDGE:])
         rows[ends] = [bool(_SUMMARY.fullmatch(plain(name))) for name in sheet.rows[ends]]
         if turned:
             rows[ends] |= [names_features(n) or bool(_OF_FEATURES.fullmatch(plain(n))) for n in sheet.rows[ends]]
@@ -74,7 +74,9 @@ def measurements(sheet: Sheet, turned: bool, kept: Collection[str], shared: pd.I
         rows &= ~sheet.rows.isin(kept)
     if sheet.columns is not None and isinstance(sheet.values, np.ndarray):
         columns |= sheet.columns.str.fullmatch(_UNASSIGNED)
-        columns[-1:] |= len(columns) > 2 and _sums_up(sheet.columns[-1], sheet.values[~rows][:_CELLS_JUDGED])
+        columns[-1:] |= len(columns) > 2 and _sums_up(
+            sheet.columns[-1], sheet.values[np.flatnonzero(~rows)[:_CELLS_JUDGED]]
+        )
         columns &= ~sheet.columns.isin(kept)
         # A feature without a symbol goes by its other name.
         for names in list(sheet.margins[1].values())[:1]:

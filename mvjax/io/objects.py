@@ -20,7 +20,7 @@ def as_tables(views: Any) -> dict[str, Table]:
     """
     views = joined_batches(views)[0]
     if hasattr(views, "obsmap"):
-        return _in_order(views_of(views, as_table), views.obs_names)
+        return views_of(views, as_table)
     given, tables = by_name(views, "view"), {}
     for name, view in given.items():
         # Beside other views, the proteins in obsm may be one of them.
@@ -85,16 +85,9 @@ def as_table(view: Any, name: str, *, source: str | None = None) -> Table:
     return replace(table, ids=ids, columns=None if is_unnamed else table.columns)
 
 
-def _in_order(tables: dict[str, Table], cells: pd.Index) -> dict[str, Table]:
-    """The first table sets the order of the samples, and a slice of a MuData may leave a modality in its old one."""
-    name, table = next(iter(tables.items()))
-    if table.ids is None or not (cells.is_unique and table.ids.is_unique):
-        return tables
-    positions = cells.get_indexer(table.ids)
-    if (np.diff(positions) > 0).all():
-        return tables
-    order = np.argsort(positions, kind="stable")
-    return tables | {name: replace(table, values=table.values[order], ids=table.ids[order])}
+def order_of(data: Any) -> pd.Index | None:
+    """The cells of a MuData. A slice of one may leave its modalities in their old order."""
+    return data.obs_names if hasattr(data, "obsmap") and data.obs_names.is_unique else None
 
 
 def by_name(parts: Any, prefix: str) -> dict[str, Any]:

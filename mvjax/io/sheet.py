@@ -66,7 +66,8 @@ class Sheet:
                 names[axis] = None if (index := names[axis]) is None else index[kept]
                 margins[axis] = {name: cells[kept] for name, cells in margins[axis].items()}
         blank = _NO_POSITIONS if len(rows) else self.blank
-        return Sheet(values, self.source, *names, words, blank, self.oriented, self.corner, (margins[0], margins[1]))
+        sheet = replace(self, values=values, rows=names[0], columns=names[1], words=words, blank=blank)
+        return replace(sheet, margins=(margins[0], margins[1]))
 
     def column(self, position: int) -> pd.Series:
         """One column by id: numbers, or text if any cell is a word."""

@@ -48,10 +48,12 @@ def sheet_from_grid(grid: Grid, options: ReadOptions, known: Collection[str]) ->
         top[0] = ["", *top[0][:-1]]
     names, margin = _header(top, grid) if top else (grid.commented_header, {})
     keys = sorted({*_possible_keys(names, head, options), *range(1 + n_described)})
-    columns = grid.body(len(top), keys, blank_rows=True).columns
+    columns = grid.body(len(top), keys, as_table=True).columns
     sheet = _sheet(columns, names, margin, head, keys, grid.source, grid.marks, options, known)
-    described = np.flatnonzero(pd.Index(sheet.columns).isin(top[0][: 1 + n_described])) if is_gct else []
-    return replace(sheet.without(columns=described), corner="feature") if is_gct else sheet
+    if not is_gct:
+        return sheet
+    described = np.flatnonzero(pd.Index(sheet.columns).isin(top[0][: 1 + n_described]))
+    return replace(sheet.without(columns=described), corner="feature")
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
@@ -141,7 +143,7 @@ def _sheet(
     else:
         position = id_position(keys, names)
         has_ids = bool(position) or holds_ids(
-            keys[0], names and names[0], head, {*known, *(options.keep or ())}, source
+            keys[0], names[0] if names else None, head, {*known, *(options.keep or ())}, source
         )
     if 0 in keys and not (has_ids and not position) and labels[0] and not _tells_apart(keys[0], labels[0]):
         del keys[0]
@@ -186,7 +188,7 @@ def _values(
     words = words_at(rows, np.array(texts, int)[which], cells.filter(is_text.ravel()).to_pandas())
 
     def filled(dtype: type) -> np.ndarray:
-        values = np.empty((len(columns), n_rows), dtype)
+        values: np.ndarray = np.empty((len(columns), n_rows), dtype)
         with np.errstate(over="ignore"):
             values[texts] = np.where(is_text, np.nan, numbers)
             for i, column in enumerate(columns):

@@ -67,7 +67,8 @@ def read_sources(
         node_ids = next((sheet.rows for sheet in sheets if sheet.rows is not None), ())
         read = read_file(path, part, options, notes, is_graph=is_graph, known=known, keys=wanted, node_ids=node_ids)
         before = contents.get(path, read)
-        contents[path] = replace(read, sheets=before.sheets | read.sheets, graphs=before.graphs | read.graphs)
+        own = {f"{part}:{k}" if k in before.sheets and before is not read else k: s for k, s in read.sheets.items()}
+        contents[path] = replace(read, sheets=before.sheets | own, graphs=before.graphs | read.graphs)
         pa.default_memory_pool().release_unused()  # Or it would keep the size of the files from the fit.
     if not options.stack:
         return contents

@@ -11,13 +11,14 @@ import scipy.sparse as sp
 
 from mvjax.io.contents import Contents
 from mvjax.io.modalities import SAMPLE, distinct_names
+from mvjax.io.names import listed
 from mvjax.io.sheet import Sheet
 
 _AFTER_THE_NAME = re.compile(r"(?i)([._-]((filtered|raw)_\w+_bc_)?matrix)?(\.[a-z]\w*)*$")
 
 
 def stacked(contents: Mapping[Path, Contents], notes: list[str]) -> Contents:
-    """All files' samples under distinct ids, with the features that they share. Each file is one batch.
+    """All files' samples under distinct ids, with the features that they share. Each file is one batch or sample.
 
     A sheet that is not `oriented` is turned so that its columns are the names that it shares with another file.
     """
@@ -25,9 +26,13 @@ def stacked(contents: Mapping[Path, Contents], notes: list[str]) -> Contents:
     views = _views(files)
     ids = {name: _union([view[name].rows for view in views.values() if name in view]) for name in files}
     is_repeated = _union(list(ids.values())).size < sum(map(len, ids.values()))
-    notes.append(f"Stacked {', '.join(files)} as batches{', whose names are added to the ids' * is_repeated}.")
+    are_samples = all(len(own) == 1 for own in ids.values())
+    role = "samples" if are_samples else "batches" + ", whose names are added to the ids" * is_repeated
+    notes.append(f"Stacked {listed(list(files), 20)} as {role}.")
 
     def renamed(name: str, rows: pd.Index | None) -> pd.Index:
+        if are_samples and is_repeated:
+            return pd.Index([name] * len(pd.Index(rows)), dtype=object)
         return pd.Index(rows).astype(str) + (f"-{name}" if is_repeated else "")
 
     def joined(parts: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
@@ -44,7 +49,8 @@ def stacked(contents: Mapping[Path, Contents], notes: list[str]) -> Contents:
     annotations = joined([(name, pd.DataFrame(file.annotations)) for name, file in files.items()])
     places = [joined([(name, part)]) for name, file in files.items() for part in file.coordinates]
     batch = joined([(name, pd.DataFrame({SAMPLE: name}, ids[name])) for name in files])[SAMPLE]
-    return with_batch(Contents(sheets, {}, dict(annotations.items()), obs, places), batch)
+    whole = Contents(sheets, {}, dict(annotations.items()), obs, places)
+    return whole if are_samples else with_batch(whole, batch)
 
 
 def with_batch(contents: Contents, batch: pd.Series) -> Contents:

@@ -29,7 +29,7 @@ class Worksheet:
         self._rows = [(row + [""] * width)[margin:width] for row in rows]
         self.top = self._rows[:200]
 
-    def columns(self, start: int, widths: range, as_text: set[int], decimal: str) -> pa.Table:
+    def columns(self, start: int, widths: range, types: dict[int, pa.DataType], decimal: str) -> pa.Table:
         """All rows from `top[start]` on, as text."""
         rows = self._rows[start:]
         return pa.table({str(i): pa.array([row[i] for row in rows], pa.string()) for i in range(len(self.top[0]))})
@@ -44,6 +44,7 @@ def read_worksheets(path: Path) -> dict[str, Worksheet]:
 
 def _of_xlsx(path: Path, file: Any) -> Iterator[tuple[str, list[Row]]]:
     """By openpyxl, since calamine knows neither formats nor formulas."""
+    openpyxl = import_extra("openpyxl", "excel", path)
     with zipfile.ZipFile(path) as archive:
         check_size(path, 4 * sum(member.file_size for member in archive.infolist()))
         for member in filter(lambda name: name.startswith("xl/worksheets/"), archive.namelist()):
@@ -52,7 +53,7 @@ def _of_xlsx(path: Path, file: Any) -> Iterator[tuple[str, list[Row]]]:
                     f"{path}: the formula in cell {formula[1].decode()} has no stored value. "
                     "Open the file in a spreadsheet program and save it, which calculates it."
                 )
-    for sheet in import_extra("openpyxl", "excel", path).load_workbook(file, read_only=True, data_only=True).worksheets:
+    for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
         sheet.reset_dimensions()  # The declared ones are often wrong.
         rows = [[_shown(cell.value, cell.number_format) for cell in row] for row in islice(sheet.rows, _MOST_ROWS + 1)]
         if len(rows) > _MOST_ROWS:
@@ -63,10 +64,11 @@ def _of_xlsx(path: Path, file: Any) -> Iterator[tuple[str, list[Row]]]:
 
 def _of_others(path: Path, file: Any) -> Iterator[tuple[str, list[Row]]]:
     calamine = import_extra("python_calamine", "excel", path)
-    book = calamine.load_workbook(file, load_merged_cells=False)
+    book = calamine.load_workbook(file)
     for sheet in book.sheets_metadata:
         if sheet.visible == calamine.SheetVisibleEnum.Visible:
-            yield sheet.name, [list(map(_shown, row)) for row in book.get_sheet_by_name(sheet.name).to_python()]
+            rows = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python()
+            yield sheet.name, [list(map(_shown, row)) for row in rows]
 
 
 def _shown(value: Any, number_format: str | None = None) -> str:

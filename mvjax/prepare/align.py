@@ -25,6 +25,7 @@ def align(
     annotations: pd.DataFrame | None = None,
     coordinates: pd.DataFrame | None = None,
     batch: pd.DataFrame | None = None,
+    order: pd.Index | None = None,
 ) -> Samples:
     """Match the rows of all inputs by id.
 
@@ -34,15 +35,18 @@ def align(
         annotations: What else is known of the samples, indexed by id.
         coordinates: Their places in a tissue, indexed by id.
         batch: A column for each factor that the clusters must not follow, indexed by id.
+        order: The order that the ids are to have.
 
     Returns:
-        The union of the ids, in first-seen order. Inputs without ids follow those that have them.
+        The union of the ids, by default in first-seen order. Inputs without ids follow those that have them.
     """
     parts: list[tuple[str, Table | Graph]] = [*tables.items(), *graphs.items()]
     for name, part in parts:
         _check(describe(name, part), part)
     ids = union_of_ids(part for _, part in parts)
     _check_positions(parts)
+    if ids is not None and order is not None and not ids.equals(order) and all(p.ids is not None for _, p in parts):
+        ids = order.intersection(ids, sort=False).append(ids.difference(order, sort=False))
     samples = pd.RangeIndex(_matrix(parts[0][1]).shape[0]) if ids is None else ids
 
     def positions(part: Table | Graph) -> np.ndarray:

@@ -27,6 +27,7 @@ def match(
     annotations: pd.DataFrame | None = None,
     coordinates: pd.DataFrame | None = None,
     batch: pd.DataFrame | None = None,
+    order: pd.Index | None = None,
 ) -> Prepared:
     """New samples under the fitted names, columns and screens. Only without graphs may a view be missing.
 
@@ -52,7 +53,8 @@ def match(
         matched[name], notes = _with_fitted_columns(name, table, reducers[name], preparation.screens.get(name))
         cautions += notes
     screens = {name: screen._replace(columns=[]) for name, screen in preparation.screens.items()}
-    samples = align(matched, graphs, annotations, coordinates, _as_fitted(batch, list(preparation.correction or ())))
+    factors = _as_fitted(batch, list(preparation.correction or ()))
+    samples = align(matched, graphs, annotations, coordinates, factors, order)
     samples, notes = screened(with_spatial_graph(samples) if makes_graph else samples, screens)
     for name, view in samples.views.items():
         if preparation.table_weights[name] and (units := reducers[name].units):

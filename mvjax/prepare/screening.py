@@ -14,10 +14,12 @@ from mvjax.ops.linalg import dense, row_blocks
 from mvjax.prepare.scaling import nearly_all
 
 SAMPLE_TAG = re.compile(
-    r"(?i)(htos?|cmos?|hash[ _-]?(tag)?s?|hashing|sample[ _-]?tags?|multiplexing[ _]capture)([ _.-]\w+|\d+\w*)?"
+    r"(?i)(.*:)?(htos?|cmos?|hash[ _-]?(tag)?s?|hashing|sample[ _-]?tags?|multiplexing[ _]capture)([ _.-]\w+|\d+\w*)?"
 )
 _RECORD = re.compile(r"(?i)(.*[ _.-])?(id|mrn|accession|barcode|record|serial|row|index)([ _.-]?(no|nr|number))?")
-_DATE = re.compile(r"(?i)(.*[ _.-])?(date|datetime|timestamp)([ _.-].*)?|.*=\d{4}-\d\d-\d\d.*")
+_DATE = re.compile(
+    r"(?i)(.*[ _.-])?(date|datetime|timestamp)([ _.-].*)?|.*=(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}).*"
+)
 _DATE_RANGE = (19000101, 21001231)
 _SERIAL_SLACK = 1.1
 _MISSING_CODES = (-9999, -999, -99, 999, 9999, 99999)

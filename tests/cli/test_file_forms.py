@@ -56,8 +56,9 @@ def test_a_folder_of_gzip_and_parquet(mvjax, samples, table_results, assert_same
 
 
 def test_an_ambiguous_orientation_names_the_option_that_settles_it(mvjax, samples, table_results, assert_same):
-    samples.rna.T.to_csv("rna.csv")
-    samples.protein.set_axis(samples.rna.columns[:8], axis=1).T.to_csv("protein.csv")
+    for name in ("rna", "protein"):
+        table = getattr(samples, name)
+        table.set_axis([f"m{i}" for i in range(table.shape[1])], axis=1).T.to_csv(f"{name}.csv")
     mvjax.refuses(TABLES, "--samples")
     assert "samples as columns" in mvjax.succeeds(f"{TABLES} --samples columns")
     assert_same(table_results)
@@ -133,3 +134,12 @@ def test_three_integer_columns_with_nodes_from_1(mvjax, samples, graph_results, 
     mvjax.refuses(f"{line} --first-node 0", "edges.txt", "60")
     mvjax.succeeds(line)
     assert_same(graph_results, map(str, range(1, 61)))
+
+
+def test_options_for_one_file(mvjax, samples, table_results, assert_same):
+    samples.rna.rename(index="{}-tumour".format).assign(tube=range(60)).to_csv("rna.csv")
+    samples.protein.to_csv("protein.csv", sep=";", decimal=",")
+    mvjax.refuses(TABLES, "--id-pattern")
+    mvjax.refuses(f"{TABLES} --for rna.csv:id-pattern", "FILE:OPTION")
+    mvjax.succeeds(f"{TABLES} --for rna.csv:id-pattern=[^-]+ --for protein.csv:decimal=, --for rna.csv:header")
+    assert_same(table_results)

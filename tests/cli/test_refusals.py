@@ -52,7 +52,7 @@ def test_a_sample_absent_from_every_view(mvjax, samples):
 
 
 def test_views_that_share_no_sample(mvjax, samples):
-    samples.protein.rename(str.upper).to_csv("protein.csv")
+    samples.protein.rename("other-{}".format).to_csv("protein.csv")
     mvjax.refuses(TABLES, "rna.csv", "protein.csv")
 
 
@@ -64,8 +64,8 @@ def test_more_clusters_than_distinct_samples(mvjax, samples):
 
 
 def test_labels_of_other_samples(mvjax, samples):
-    samples.truth.rename(str.upper).to_csv("truth.csv")
-    mvjax.refuses(f"{TABLES} --labels truth.csv", "truth.csv", "S0")
+    samples.truth.rename("other-{}".format).to_csv("truth.csv")
+    mvjax.refuses(f"{TABLES} --labels truth.csv", "truth.csv", "other-s0")
 
 
 @pytest.mark.parametrize(

@@ -87,3 +87,8 @@ def test_label_file_in_the_folder_is_no_view(write, tmp_path, text, argument):
 def test_refusals(write, text, column, message):
     with pytest.raises(ValueError, match=message):
         read_inputs([write("t.csv", TABLE)], labels=f"{write('l.csv', text)}{column}")
+
+
+def test_one_class_in_several_spellings(write):
+    path = write("l.csv", "id,kind\ns1,T cell\ns2,t\N{NO-BREAK SPACE}cell\ns3,T cell\n")
+    assert list(read_inputs([write("t.csv", TABLE)], labels=str(path)).labels) == ["T cell"] * 3

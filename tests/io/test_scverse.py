@@ -11,9 +11,10 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 from mvjax.io import as_tables
-from mvjax.io.objects import with_batches
+from mvjax.io.objects import order_of, with_batches
 from mvjax.io.scverse import read_scverse
 from mvjax.ops.linalg import dense
+from mvjax.prepare.align import align
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 anndata.settings.allow_write_nullable_strings = True
@@ -93,9 +94,11 @@ def test_axis_one_holds_batches_of_cells(tmp_path, names, last_id):
 
 
 def test_a_reordered_mudata_keeps_the_order_of_its_names():
-    proteins = anndata.AnnData(pd.DataFrame(X[:, :1], list("abcd"), ["CD4"]))
-    table = as_tables(mudata.MuData({"rna": cells(), "protein": proteins})[[2, 0, 3]])["rna"]
-    assert (list(table.ids), table.values.tolist()) == (list("cad"), X[[2, 0, 3]].tolist())
+    proteins = anndata.AnnData(pd.DataFrame(X[:3, :1], list("abc"), ["CD4"]))
+    data = mudata.MuData({"protein": proteins, "rna": cells()})[[2, 3, 0]]
+    samples = align(as_tables(data), {}, order=order_of(data))
+    rna = samples.views["rna"]
+    assert (list(samples.ids), rna.table.values[rna.row_of].tolist()) == (list("cda"), X[[2, 3, 0]].tolist())
     data, batch = with_batches(mudata.MuData({"one": cells(), "two": cells(X + 20, "efgh")}, axis=1)[[5, 2, 0]], None)
     assert batch.to_dict() == {"f": "two", "c": "one", "a": "one"} and list(data.obs_names) == list("fca")
     assert_array_equal(data.X, [X[1] + 20, X[2], X[0]])

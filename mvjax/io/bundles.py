@@ -53,7 +53,9 @@ def contents_of_arrays(
     matrices = {name: a for name, a in matrices.items() if min(a.shape) > 1 or name in features or len(matrices) == 1}
     if not matrices:
         raise ValueError(f"{path} holds no matrix of numbers. Its keys are: {', '.join(variables) or 'none'}.")
-    n, stated = _count_samples(matrices, features, classes)
+    edge_lists = {name for name, a in matrices.items() if plain(_field(name)) == "edgeindex" and 2 in a.shape}
+    others = {name: a for name, a in matrices.items() if name not in edge_lists}
+    n, stated = _count_samples(others, features, classes) if others else (0, False)
     vectors = {name: pd.Series(a.ravel()) for name, a in arrays.items() if _is_vector(a) and a.size == n}
     id_key = next((name for name in vectors if _names_ids(_field(name))), None)
     ids = None if id_key is None else pd.Index(_text(vectors[id_key]))
@@ -64,7 +66,11 @@ def contents_of_arrays(
         source = f"{path}:{name}"
         # A square view in a cell array of other views, such as citations beside words, is one more view.
         siblings = [matrix] if "." in name else [a for key, a in matrices.items() if owners[key] == owners[name]]
-        if all(a.shape == (n, n) for a in siblings) and (name not in features or any_square_is_graph):
+        if name in edge_lists:
+            listed = as_graph(matrix, name, source=source).adjacency
+            listed.resize((max(n, listed.shape[0]),) * 2)  # The last nodes may have no edges.
+            graphs[name] = Graph(listed, ids, source)
+        elif all(a.shape == (n, n) for a in siblings) and (name not in features or any_square_is_graph):
             graphs[name] = Graph(as_graph(matrix, name, source=source).adjacency, ids, source)
         elif n in matrix.shape or name in features or not features:
             sheet = Sheet(as_table(matrix, name, source=source).values, source)

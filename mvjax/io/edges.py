@@ -90,7 +90,8 @@ def split_layers(
     def layer(code: int) -> Graph:
         rows = np.flatnonzero(codes == code)
         part = None if weights is None else weights[rows]
-        return Graph(adjacency_of(ends.take(rows, axis=1), part, ids, source), ids, source)
+        what = f"graph {names[code]!r} ({source})"
+        return Graph(adjacency_of(ends.take(rows, axis=1), part, ids, what), ids, source)
 
     with ThreadPoolExecutor(4) as pool:
         return dict(zip(names, pool.map(layer, range(len(names))), strict=True))

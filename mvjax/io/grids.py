@@ -103,7 +103,7 @@ class Grid:
     def _is_comment(self, row: Row) -> bool:
         """A full row that starts with "#7" or "#id" is data or a header."""
         if not row[0].startswith(COMMENT_MARKS):
-            return False
+            return row[0] in ("sep=", "sep=,", "sep=;") and extent(row) == 1  # Excel's hint.
         if len(row) < self.width or extent(row) > self.width or extent(row) == 1 or row[0].startswith("!S"):
             return True
         is_set_off = row[0].lstrip("#%!")[:1] in ("", " ")

@@ -31,7 +31,7 @@ class ReadOptions:
     """The number, 0 or 1, by which edge lists mean the first row of features that have no ids."""
     stack: bool | None = None
     """Whether the files hold different samples with the same features. Each file is then a batch."""
-    per_file: Mapping[str | Path, "ReadOptions"] = field(default_factory=dict)
+    per_file: Mapping[str, "ReadOptions"] = field(default_factory=dict)
     """Options that overrule these, by the path or the name of a file."""
 
     def __post_init__(self) -> None:

@@ -1,6 +1,5 @@
 """A file as text."""
 
-import io
 import zipfile
 from pathlib import Path
 
@@ -16,16 +15,16 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 def read_text(path: Path) -> bytes:
     """The whole file, decompressed if its name says so, as UTF-8 with Unix line ends."""
-    content, compression = io.BytesIO(), infer_compression(path.name)
+    blocks, compression = list[bytes](), infer_compression(path.name)
     with path.open("rb") as file, decoding(path, compression or "text"), compr[compression](file, mode="rb") as stream:
         if compression == "zip":
             _check_single_file(path)
         while block := stream.read(LONGEST_LINE):
             if len(block) == LONGEST_LINE and b"\n" not in block and b"\r" not in block:
                 raise Refusal(f"{path} has a line of more than {LONGEST_LINE:,} characters.")
-            content.write(block)
-            check_size(path, 2 * content.tell())
-    text = content.getvalue()
+            blocks.append(block)
+            check_size(path, 2 * sum(map(len, blocks)))
+    text = b"".join(blocks)
     if not text.isascii():
         # A table is no prose, so a sample of one character leaves the choice to the first encoding that is valid.
         match = from_bytes(text, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()

@@ -207,3 +207,9 @@ def test_published_files(sample_file, name, n, widths, n_layers, n_classes):
     inputs = read_inputs([sample_file(name)])
     assert [table.values.shape for table in inputs.tables.values()] == [(n, width) for width in widths]
     assert (len(inputs.graphs), len(inputs.labels), inputs.labels.nunique()) == (n_layers, n, n_classes)
+
+
+def test_an_edge_index_among_named_arrays(tmp_path, edges_of):
+    np.savez(tmp_path / "d.npz", x=np.arange(15.0).reshape(5, 3), edge_index=[[0, 1, 2], [1, 2, 0]])
+    inputs = read_inputs([tmp_path / "d.npz"])
+    assert (inputs.n_samples, edges_of(inputs.graphs["edge_index"])) == (5, {(0, 1): 1, (1, 2): 1, (2, 0): 1})

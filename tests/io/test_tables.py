@@ -52,6 +52,7 @@ FORMS = {
     "a column of totals": "id,a,b,c,Sum\ns1,1.5,2,-3,0.5\ns2,4,5.25,6,15.25\ns3,7,8,9.5,24.5\n",
     "units": CLEAN.replace("c\n", "c\n,mg,cm,s\n"),
     "Excel's Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "Excel's hint of commas": "sep=,\n" + CLEAN,
     "Excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "spacer column first": "".join(f",{line}\n" for line in CLEAN.split()),
 }

@@ -30,7 +30,8 @@ def __getattr__(name: str) -> Any:
     if name in ("LGMGC", "VMCCD", "load"):
         # The garbage collector would walk the growing heap of JAX and SciPy many times, and find nothing.
         collecting = gc.isenabled()
-        gc.disable()
+        if collecting:  # Otherwise another thread may be about to turn it on again.
+            gc.disable()
         try:
             return getattr(import_module("mvjax.estimators"), name)
         finally:

@@ -1,6 +1,7 @@
 """From samples to a result. The estimators, the command and the experiments all come through here."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from numbers import Integral
 
@@ -12,8 +13,9 @@ from mvjax.data import Samples
 from mvjax.diagnose import diagnose, uninformed_cautions, with_agreement
 from mvjax.methods.interface import Method, OnEpoch
 from mvjax.model import Model
-from mvjax.ops.devices import shared_seed
+from mvjax.ops.devices import on_chosen_devices, shared_seed
 from mvjax.ops.linalg import few_threads
+from mvjax.ops.threads import settings_restored
 from mvjax.options import Options
 from mvjax.prepare import Prepared, prepare
 from mvjax.result import Diagnostics, Result
@@ -22,6 +24,14 @@ _FEW_SAMPLES = 2000
 """Up to here one thread does the linear algebra, so that the rounding does not depend on the number of cores."""
 
 
+@contextmanager
+def within_callers_settings() -> Iterator[None]:
+    """Work on the devices that the caller chose, and leave BLAS threads and warning filters as they were."""
+    with settings_restored, on_chosen_devices():
+        yield
+
+
+@within_callers_settings()
 def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | None = None) -> Result:
     """Find clusters.
 
@@ -50,6 +60,7 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
     return Result(model, samples.ids, embedded, clusters, diagnostics, learned.history, witnesses)
 
 
+@within_callers_settings()
 def assign(model: Model, prepared: Prepared) -> Result:
     """Put old or new samples, from `mvjax.prepare.match`, into the clusters of a `model`."""
     embedded = model.encoder.embed(prepared)
@@ -58,6 +69,7 @@ def assign(model: Model, prepared: Prepared) -> Result:
     return Result(model, prepared.samples.ids, embedded, clusters, diagnostics)
 
 
+@within_callers_settings()
 def cut(result: Result, count: int) -> Result:
     """The `result` of a fit with `count` clusters: that level if it has one, and else new clusters of its embedding."""
     model, embedded, witnesses = result.model, result.embedded, result.witnesses

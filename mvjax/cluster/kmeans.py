@@ -1,11 +1,8 @@
 """k-means, with starts that find good optima also for many or small clusters."""
 
-import warnings
-
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 from mvjax.ops.linalg import draw_seed, few_threads, group_means, sample_rows
 
@@ -29,10 +26,7 @@ def kmeans(rng: np.random.Generator, x: np.ndarray, start: int | np.ndarray, n_s
     """Fit from given centres, or a given number of clusters from k-means++."""
     count, init = (len(start), start) if isinstance(start, np.ndarray) else (min(start, len(x)), "k-means++")
     # The sums of more than two threads depend on which finishes first, and so would the labels.
-    with (
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-        few_threads(2 if x.size > 500_000 else 1),
-    ):
+    with few_threads(2 if x.size > 500_000 else 1):
         return KMeans(count, init=init, n_init=n_starts, random_state=draw_seed(rng)).fit(x)
 
 

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 import scipy.io
 import scipy.sparse as sp
 
 from mvjax.io.guards import Refusal, check_size, decoding, import_extra
 from mvjax.io.text import read_text
+from mvjax.ops.memory import host_memory
 
 _TRIAL = """
 import contextlib, sys, scipy.io
@@ -127,7 +127,7 @@ def _refuse_pipe(path: Path) -> None:
 def _try_in_another_process(path: Path) -> None:
     """SciPy's reader crashes on some damaged files, and fills the memory with the cells that others declare."""
     honest_size = (1 << 30) + 2000 * path.stat().st_size  # Compression shrinks data at most about 1,000-fold.
-    limit = min(honest_size, psutil.virtual_memory().total)
+    limit = min(honest_size, host_memory())
     command = [sys.executable, "-P", "-c", _TRIAL, str(path), str(limit)]
     trial = subprocess.run(command, capture_output=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, check=False)
     if trial.returncode:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
-import psutil
+from mvjax.ops.memory import gigabytes, host_memory
 
 LONGEST_AXIS = 100_000_000
 
@@ -35,9 +35,9 @@ def check_size(path: Path | str, n_bytes: int, shape: tuple[int, ...] = ()) -> N
     """Refuse what a file declares before anything of that size is allocated."""
     if max(shape, default=0) > LONGEST_AXIS:
         raise Refusal(f"{path} declares the shape {shape}; an axis may be at most {LONGEST_AXIS:,} long.")
-    memory = psutil.virtual_memory().total
+    memory = host_memory()
     if n_bytes > memory:
-        raise Refusal(f"{path} declares {n_bytes / 1e9:,.0f} GB of data, but the memory is {memory / 1e9:,.0f} GB.")
+        raise Refusal(f"{path} declares {gigabytes(n_bytes)} of data, but the memory is {gigabytes(memory)}.")
 
 
 def import_extra(module: str, extra: str, path: Path) -> ModuleType:

@@ -11,7 +11,7 @@ import numpy as np
 import optax
 from tqdm import tqdm
 
-from mvjax.ops.devices import compile_quickly, replicate, split, to_host
+from mvjax.ops.devices import compile_quickly, on_chosen_devices, replicate, split, to_host
 
 History = dict[str, np.ndarray]
 Array: TypeAlias = Any
@@ -63,6 +63,7 @@ def epoch_of(train_step: TrainStep) -> TrainStep:
     return compile_quickly(epoch, donate="state")
 
 
+@on_chosen_devices()
 def run_epochs(
     train_step: TrainStep,
     config: Any,

@@ -1,18 +1,53 @@
 """Where arrays live and how functions are compiled: one device, several, or those of several processes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 import jax
 import numpy as np
-import psutil
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from mvjax.ops.memory import gigabytes, host_memory
 
 # GPUs and TPUs would otherwise multiply float32 matrices with 10 and 7 bits of mantissa.
 PRECISION = "highest"
 _AXIS = "devices"
+_mesh_devices: ContextVar[tuple[Any, ...]] = ContextVar("mesh_devices", default=())
+
+
+def chosen_devices() -> tuple[Any, ...]:
+    """Those of the caller's `jax.set_mesh`, or else the one of `jax.default_device`, or else all."""
+    if not (mesh := jax.sharding.get_mesh()).empty:
+        return tuple(mesh.devices.flat)
+    if devices := _mesh_devices.get():
+        return devices
+    default = jax.default_device.value
+    if isinstance(default, str):
+        default = jax.local_devices(backend=default)[0]
+    return tuple(jax.devices()) if default is None else (default,)
+
+
+def platform() -> str:
+    """The kind of the chosen devices: "cpu", "gpu" or "tpu"."""
+    return chosen_devices()[0].platform
+
+
+@contextmanager
+def on_chosen_devices() -> Iterator[None]:
+    """Keep the devices of the caller's mesh and set its axes aside, since JAX refuses arrays of any other mesh."""
+    if jax.sharding.get_mesh().empty:
+        yield
+        return
+    first, token = _first_local_device(), _mesh_devices.set(chosen_devices())
+    try:
+        with jax.set_mesh(None), jax.default_device(first):
+            yield
+    finally:
+        _mesh_devices.reset(token)
 
 
 def replicate(tree: Any) -> Any:
@@ -23,7 +58,7 @@ def replicate(tree: Any) -> Any:
 def split(tree: Any, axis: int = 0) -> Any:
     """Split an axis of each array over the devices, or copy the array where that axis does not divide."""
     spec = PartitionSpec(*[None] * axis, _AXIS)
-    return jax.tree.map(lambda x: _put(x, PartitionSpec() if x.shape[axis] % jax.device_count() else spec), tree)
+    return jax.tree.map(lambda x: _put(x, PartitionSpec() if x.shape[axis] % _mesh().size else spec), tree)
 
 
 def to_host(tree: Any) -> Any:
@@ -41,9 +76,10 @@ def shared_seed(seed: int) -> int:
     return int(multihost_utils.broadcast_one_to_all(np.uint32(seed))) if jax.process_count() > 1 else seed
 
 
+@on_chosen_devices()
 def map_rows(function: Callable[..., jax.Array], rows: Any, block_size: int) -> np.ndarray:
     """Apply `function` to a tree of arrays in blocks of rows, each padded to one shape and split over the devices."""
-    block_size += -block_size % jax.device_count()
+    block_size += -block_size % _mesh().size
     n_rows = len(jax.tree.leaves(rows)[0])
 
     def block(start: int) -> Any:
@@ -52,18 +88,23 @@ def map_rows(function: Callable[..., jax.Array], rows: Any, block_size: int) -> 
     return np.concatenate(to_host([function(block(start)) for start in range(0, n_rows, block_size)]))[:n_rows]
 
 
+@on_chosen_devices()
 def map_columns(function: Callable[..., jax.Array], shared: Any, x: np.ndarray, *static: Any) -> np.ndarray:
     """`function(shared, x, *static)`, for one that treats each column alone. Each device takes some of the columns."""
     width = x.shape[1]
-    columns = split(_padded(x, 1, width + -width % jax.device_count()), axis=1)
-    return to_host(_on_each_device(function, *static)(shared, columns))[:, :width]
+    columns = split(_padded(x, 1, width + -width % _mesh().size), axis=1)
+    return to_host(_on_each_device(_mesh(), function, *static)(shared, columns))[:, :width]
+
+
+def compile_quickly(function: Callable[..., Any], donate: str | None = None) -> Callable[..., Any]:
+    """`function`, jitted with a static `config`. On a CPU, compiling fully would take longer than it saves."""
+    return _jitted(function, donate, platform())
 
 
 @cache
-def compile_quickly(function: Callable[..., Any], donate: str | None = None) -> Callable[..., Any]:
-    """`function`, jitted with a static `config`. On a CPU, compiling fully would take longer than it saves."""
+def _jitted(function: Callable[..., Any], donate: str | None, platform: str) -> Callable[..., Any]:
     options: dict[str, Any] = {}
-    if jax.default_backend() == "cpu":
+    if platform == "cpu":
         options["xla_backend_optimization_level"] = 1
         if jax.__version_info__ < (0, 11):  # Later releases have only the emitters that take twice as long.
             options["xla_cpu_use_fusion_emitters"] = False
@@ -72,26 +113,30 @@ def compile_quickly(function: Callable[..., Any], donate: str | None = None) -> 
 
 def describe_devices() -> str:
     """Their number and kind."""
-    return f"{jax.device_count()} x {jax.devices()[0].device_kind}"
+    devices = chosen_devices()
+    return f"{len(devices)} x {devices[0].device_kind}"
 
 
 def require_memory(n_floats: int, what: str, instead: str) -> None:
-    """Refuse work that cannot fit into this machine."""
-    needed, installed = 4 * n_floats, psutil.virtual_memory().total
-    if needed > installed:
+    """Refuse work that cannot fit into the host, the process's share of it, or a device."""
+    device, limits = _first_local_device(), {"this process": host_memory()}
+    if on_device := (device.memory_stats() or {}).get("bytes_limit"):
+        limits[f"the {device.device_kind}"] = on_device
+    needed, holder = 4 * n_floats, min(limits, key=limits.__getitem__)
+    if needed > limits[holder]:
         raise ValueError(
-            f"{what} needs about {needed / 1e9:,.0f} GB of memory, and this machine has {installed / 1e9:,.0f} GB. "
+            f"{what} needs about {gigabytes(needed)} of memory, and {holder} has {gigabytes(limits[holder])}. "
             f"Use {instead}."
         )
 
 
 @cache
-def _on_each_device(function: Callable[..., jax.Array], *static: Any) -> Callable[..., jax.Array]:
+def _on_each_device(mesh: Mesh, function: Callable[..., jax.Array], *static: Any) -> Callable[..., jax.Array]:
     # The compiler cannot split a sparse product by itself.
     whole, columns = PartitionSpec(), PartitionSpec(None, _AXIS)
     on_shard = jax.shard_map(
         lambda shared, x: function(shared, x, *static),
-        mesh=_mesh(),
+        mesh=mesh,
         in_specs=(whole, columns),
         out_specs=columns,
         check_vma=False,
@@ -99,9 +144,12 @@ def _on_each_device(function: Callable[..., jax.Array], *static: Any) -> Callabl
     return jax.jit(on_shard)
 
 
-@cache
 def _mesh() -> Mesh:
-    return Mesh(np.array(jax.devices()), (_AXIS,))
+    return Mesh(np.array(chosen_devices()), (_AXIS,))
+
+
+def _first_local_device() -> Any:
+    return next(device for device in chosen_devices() if device.process_index == jax.process_index())
 
 
 def _padded(x: np.ndarray, axis: int, length: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from jax.experimental.sparse import BCOO, BCSR
 
-from mvjax.ops.devices import PRECISION, map_columns, replicate
+from mvjax.ops.devices import PRECISION, map_columns, platform, replicate
 from mvjax.ops.linalg import group_sums
 
 # Above this share of non-zeros a dense product is faster, and takes at most 20 floats per non-zero.
@@ -59,7 +59,7 @@ def filter_layers(layers: Sequence[sp.csr_array], features: np.ndarray, order: i
     sizes = np.array([edges.nnz + len(features) for edges in layers])
     is_dense = sizes > DENSE_SHARE * len(features) ** 2
     # Only the CPU has a sparse product that needs no float for each non-zero and column.
-    per_column = len(features) if jax.default_backend() == "cpu" else sizes.max() // _ACCELERATOR_ROOM + 1
+    per_column = len(features) if platform() == "cpu" else sizes.max() // _ACCELERATOR_ROOM + 1
     step = 16 * max(1, _VALUES_AT_ONCE // (16 * per_column))
     for edges, kind in zip(layers, is_dense, strict=True):
         matrix, smooth = propagation_matrix(edges, int(sizes[is_dense == kind].max())), np.empty_like(features)

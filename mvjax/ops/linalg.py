@@ -1,28 +1,24 @@
 """Linear algebra on the host."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from functools import cache
+from contextlib import contextmanager
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import randomized_svd, row_norms
-from threadpoolctl import ThreadpoolController
 
 from mvjax.data import Matrix
+from mvjax.ops.threads import one_blas_thread, settings_restored, thread_pools
 
 _VALUES_PER_BLOCK = 1 << 21
 _EXACT_WIDTH = 400
 
 
-def few_threads(count: int = 1) -> AbstractContextManager:
+@contextmanager
+def few_threads(count: int = 1) -> Iterator[None]:
     """For many small products in a row: thread pools of NumPy, SciPy and OpenMP would wait on one another."""
-    return _thread_pools().limit(limits={"blas": 1, "openmp": count})
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+    with settings_restored, one_blas_thread, thread_pools("openmp").limit(limits=count):
+        yield
 
 
 def row_blocks(n_rows: int, width: int) -> Iterator[slice]:

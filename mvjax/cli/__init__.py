@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 
 from mvjax.cli.commands import app
 
@@ -12,4 +14,6 @@ def main() -> None:
     # The garbage collector would spend a second on JAX's objects, half of it at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Names may hold letters that its encoding lacks.
     app(prog_name="mvjax")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 import typer
 
@@ -26,8 +27,18 @@ def _mistakes_as_messages() -> Iterator[None]:
         message = str(error) or "There is not enough memory."
         if isinstance(error, OSError) and error.strerror:
             message = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-        typer.echo(f"Error: {message}", err=True)
-        raise typer.Exit(1) from error
+        _fail(message)
+    except RuntimeError as error:
+        from mvjax.cli import runtime
+
+        if not (explanation := runtime.explain(error)):
+            raise
+        _fail(explanation)
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(f"Error: {message}", err=True)
+    raise typer.Exit(1)
 
 
 @app.command()

@@ -180,6 +180,10 @@ class Runtime:
     processes: Processes = None
     process_id: ProcessId = None
 
+    def __post_init__(self) -> None:
+        if self.coordinator is not None and not re.fullmatch(r".+:\d+", self.coordinator):
+            raise BadParameter(f"expected HOST:PORT, got {self.coordinator!r}.", param_hint="--coordinator")
+
 
 def cluster_count(text: str) -> int | str:
     if text != "auto" and not text.isdecimal():

@@ -1,6 +1,8 @@
 """What the commands print: the inputs as understood, then the result. Progress bars alone go to stderr."""
 
 import logging
+import os
+import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +13,7 @@ import typer
 
 from mvjax.cli.runtime import is_first_process
 from mvjax.data import Samples, Table
+from mvjax.ops.devices import describe_devices
 from mvjax.report.summary import Input, Summary
 
 _MOST_NAMES = 3
@@ -18,8 +21,14 @@ _FALSE_DISCOVERY_RATE = 0.05
 
 
 def say(line: str) -> None:
-    if is_first_process():
+    """Print a line. The results matter more, so the run goes on if nobody reads it."""
+    if not is_first_process():
+        return
+    try:
         typer.echo(line)
+    except OSError:
+        # What is still in the buffer would fail again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class _Sayer(logging.Handler):
@@ -40,6 +49,7 @@ def showing_log() -> Iterator[None]:
 
 
 def show_inputs(samples: Samples, views: list[Input], notes: list[str]) -> None:
+    say(f"Device: {describe_devices()}")
     say(f"Read {len(samples):,} samples:")
     for view in views:
         say(f"  {view.name}{f' ({view.source})' if view.source else ''}: {view.description}")

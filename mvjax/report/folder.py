@@ -3,10 +3,11 @@
 import json
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from mvjax.ops.scratch import scratch_folder
 
 CLUSTERS, LEVELS, MARKERS, EMBEDDING = "clusters.csv", "levels.csv", "markers.csv", "embedding.npy"
 MODEL, PAGE, SUMMARY = "model.safetensors", "report.html", "summary.json"
@@ -40,8 +41,7 @@ def replacing_results(folder: Path, overwrite: bool) -> Iterator[Path]:
     """
     check_folder(folder, overwrite)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".mvjax-", dir=folder) as temporary:
-        staging = Path(temporary)
+    with scratch_folder(folder) as staging:
         yield staging
         figures = [f"{FIGURES}/{path.name}" for path in sorted(staging.glob(f"{FIGURES}/*"))]
         if figures:

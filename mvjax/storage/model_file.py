@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from mvjax.cluster.partition import Partition
 from mvjax.cluster.rules import Centres, Communities
 from mvjax.methods import METHODS
 from mvjax.model import Model
+from mvjax.ops.scratch import scratch_folder
 from mvjax.prepare import Preparation
 from mvjax.prepare.batches import Correction
 from mvjax.prepare.reduction import Reducer
@@ -118,8 +118,8 @@ def _digest(tensors: Mapping[str, np.ndarray]) -> str:
 
 
 def _write_atomically(path: Path, content: bytes) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".mvjax-") as folder:
-        draft = Path(folder, path.name)
+    with scratch_folder(path.parent) as folder:
+        draft = folder / path.name
         with draft.open("wb") as file:
             file.write(content)
             file.flush()

@@ -1,4 +1,4 @@
-"""Finds a benchmark's file: in the folder that MVJAX_DATA names, or else by one checked download."""
+"""Finds a benchmark's file: in the folder that MVJAX_DATA names, or else by a checked download."""
 
 import hashlib
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 import platformdirs
 
 HOST = "https://raw.githubusercontent.com"
+_RETRIES = 3
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,14 @@ def _download(name: str, base_url: str) -> Path:
 
     source = SOURCES[name]
     cache = platformdirs.user_cache_path("mvjax") / "datasets"
-    path = Path(pooch.create(cache, base_url, registry={name: source.sha256}).fetch(name))
-    if source.git_blob_id and _git_blob_id(path.read_bytes()) != source.git_blob_id:
-        path.unlink()
-        raise ValueError(f"The downloaded file does not match its git blob id, {source.git_blob_id}.")
-    return path
+
+    def download(url: str, path: str, store: pooch.Pooch) -> None:
+        pooch.HTTPDownloader()(url, path, store)
+        if source.git_blob_id and _git_blob_id(Path(path).read_bytes()) != source.git_blob_id:
+            raise ValueError(f"The downloaded file does not match its git blob id, {source.git_blob_id}.")
+
+    store = pooch.create(cache, base_url, registry={name: source.sha256}, retry_if_failed=_RETRIES)
+    return Path(store.fetch(name, downloader=download))
 
 
 def _git_blob_id(content: bytes) -> str:

@@ -45,8 +45,8 @@ def cluster_contrast(
     across = jnp.einsum("vbj,wbk->vjwk", columns, jnp.roll(columns, shift, 1)) / temperature
     within = jnp.einsum("vbj,vbk->vjk", columns, columns) / temperature
     same_cluster = np.eye(assignments.shape[2], dtype=np.float32)
-    total = jnp.exp(across).sum(3) + (jnp.exp(within) * (1 - same_cluster)).sum(2, keepdims=True)
-    pairs = (jnp.log(total) - (across * same_cluster[:, None]).sum(3)).mean(1)
+    total = jnp.exp(across).sum(3) + (jnp.exp(within) * (1 - same_cluster[None])).sum(2, keepdims=True)
+    pairs = (jnp.log(total) - (across * same_cluster[None, :, None]).sum(3)).mean(1)
     sizes = sharpened.sum(1) / present.sum(1, keepdims=True).clip(1)
     return _sum_over_pairs(pairs) + balance_weight * _x_log_x(sizes).sum()
 
@@ -56,7 +56,7 @@ def instance_contrast(hidden: jax.Array, present: jax.Array, shift: int, tempera
     chex.assert_equal_shape_prefix([hidden, present], 2)
     queries = unit(hidden) * present[..., None]
     # The query's own view counts half: enough to keep what only that view shows.
-    keys = unit(queries.sum(0) - queries / 2)
+    keys = unit(queries.sum(0, keepdims=True) - queries / 2)
     log_sum = jnp.log(jnp.exp((queries @ keys.swapaxes(1, 2) - 1) / temperature).sum(2))
     positive = ((queries * jnp.roll(keys, shift, 1)).sum(2) - 1) / temperature
     return ((log_sum - positive) * present).sum() / present.sum().clip(1)

@@ -41,11 +41,11 @@ class MaskedBatchNorm(nn.Module):
         if training:
             share = present / present.sum().clip(1)
             mean = share @ x
-            var = share @ (x - mean) ** 2
+            var = share @ (x - mean[None]) ** 2
             running_mean.value += 0.1 * (mean - running_mean.value)
             running_var.value += 0.1 * (var - running_var.value)
         scale = self.param("scale", nn.initializers.ones, shape) * jax.lax.rsqrt(var + 1e-5)
-        return (x - mean) * scale + self.param("bias", nn.initializers.zeros, shape)
+        return (x - mean[None]) * scale[None] + self.param("bias", nn.initializers.zeros, shape)[None]
 
 
 class Transformer(nn.Module):

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from sklearn.utils.extmath import randomized_svd, row_norms
 
 from mvjax.data import Matrix
-from mvjax.ops.threads import one_blas_thread, settings_restored, thread_pools
+from mvjax.ops.threads import settings_restored, thread_pools
 
 _VALUES_PER_BLOCK = 1 << 21
 _EXACT_WIDTH = 400
@@ -17,7 +17,7 @@ _EXACT_WIDTH = 400
 @contextmanager
 def few_threads(count: int = 1) -> Iterator[None]:
     """For many small products in a row: thread pools of NumPy, SciPy and OpenMP would wait on one another."""
-    with settings_restored, one_blas_thread, thread_pools("openmp").limit(limits=count):
+    with settings_restored, thread_pools().limit(limits={"blas": 1, "openmp": count}):
         yield
 
 

@@ -1,4 +1,4 @@
-"""Settings of the whole process, BLAS threads and warning filters, changed safely from several threads."""
+"""Settings of the whole process, BLAS threads and warning filters, kept as they were by fits in several threads."""
 
 import threading
 import warnings
@@ -35,21 +35,21 @@ class SharedContext(ContextDecorator):
 
 
 @cache
-def thread_pools(api: str) -> ThreadpoolController:
-    """The pools of "blas", whose size holds for the whole process, or of "openmp", whose size holds for one thread."""
-    return ThreadpoolController().select(user_api=api)
+def thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @SharedContext
 @contextmanager
 def settings_restored() -> Iterator[None]:
-    """scikit-learn changes both settings for moments, in ways that outlast calls from several threads."""
-    with warnings.catch_warnings(), thread_pools("blas").limit():
-        # Duplicate rows leave k-means fewer clusters than asked for, which its callers expect.
-        warnings.filterwarnings("ignore", "Number of distinct clusters")
-        yield
-
-
-@SharedContext
-def one_blas_thread() -> AbstractContextManager:
-    return thread_pools("blas").limit(limits=1)
+    """`few_threads` and scikit-learn change both for moments, in ways that outlast calls from several threads."""
+    blas_as_it_was = thread_pools().select(user_api="blas").limit()
+    try:
+        with warnings.catch_warnings():
+            # Duplicate rows leave k-means fewer clusters than asked for, which its callers expect.
+            warnings.filterwarnings("ignore", "Number of distinct clusters")
+            yield
+    finally:
+        # Entered only now, since threadpoolctl heeds no other thread than the one that entered.
+        with blas_as_it_was:
+            pass

@@ -5,13 +5,16 @@ import inspect
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from os import PathLike
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import jax
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClusterMixin, clone
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin, clone
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from mvjax import pipeline
@@ -40,7 +43,7 @@ class Assignment(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class Clusterer(ClusterMixin, BaseEstimator):
+class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     """What both estimators share.
 
     Attributes:
@@ -81,9 +84,9 @@ class Clusterer(ClusterMixin, BaseEstimator):
         """`fit` on these arguments, and return `labels_`, [samples]."""
         return self.fit(*inputs, **keywords).labels_
 
-    def fit_transform(self, *inputs: Any, **keywords: Any) -> np.ndarray:
-        """`fit` on these arguments, and return `embedding_`, [samples, width]."""
-        return self.fit(*inputs, **keywords).embedding_
+    def fit_transform(self, *inputs: Any, **keywords: Any) -> Any:
+        """`fit` on these arguments, and return `embedding_`, [samples, width], in the form chosen by `set_output`."""
+        return self._embedding_as_output(self.fit(*inputs, **keywords).result_, inputs)
 
     def assign(self, *inputs: Any, **keywords: Any) -> Assignment:
         """The ids, labels, confidence and embedding of old or new samples, which are given as to `fit`.
@@ -123,15 +126,34 @@ class Clusterer(ClusterMixin, BaseEstimator):
         result = self._assign(*inputs, **keywords)
         return self.model_.hierarchy.probabilities(result.embedded)
 
-    def transform(self, *inputs: Any, **keywords: Any) -> np.ndarray:
-        """The embedding, [samples, width]. Arguments are as for `assign`."""
-        return self._assign(*inputs, **keywords).embedded.embedding
+    def transform(self, *inputs: Any, **keywords: Any) -> Any:
+        """The embedding, [samples, width], in the form chosen by `set_output`. Arguments are as for `assign`."""
+        return self._embedding_as_output(self._assign(*inputs, **keywords), inputs)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the embedding's columns, such as "vmccd0". `input_features` is ignored."""
+        check_is_fitted(self)
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{column}" for column in range(self.model_.embedding_width)], dtype=object)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to the file `path`, atomically, for `mvjax.load`. Of several processes, the first writes."""
         check_is_fitted(self)
         if jax.process_index() == 0:
             write_model(path, self.model_)
+
+    def _embedding_as_output(self, result: Result, inputs: tuple[Any, ...]) -> Any:
+        # scikit-learn's own wrapper needs one table as the first argument, and would take the index from that alone.
+        form = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        embedding = result.embedded.embedding
+        if form == "default":
+            return embedding
+        names = self.get_feature_names_out()
+        if form == "pandas":
+            return pd.DataFrame(embedding, _index(result.ids, inputs), names, copy=True)
+        if form == "polars":
+            return import_module("polars").DataFrame(embedding, schema=names.tolist(), orient="row")
+        raise ValueError(f'The output must be "default", "pandas" or "polars", got {form!r}.')
 
     def _fit(self, samples: Samples, on_epoch: OnEpoch | None) -> Self:
         config = self.method.paper.taken_from(self)
@@ -147,7 +169,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         prepared = match(preparation, tables, graphs, batch=as_factors(batch), order=order_of(given))
         result = pipeline.assign(self.model_, prepared)
         for caution in result.diagnostics.cautions:
-            warnings.warn(caution, stacklevel=4)
+            warnings.warn(caution, stacklevel=5)
         return result
 
     def _adopt_model(self, model: Model) -> Self:
@@ -204,6 +226,13 @@ class LGMGC(Clusterer):
         >>> labels = LGMGC(n_clusters=3).fit_predict(features, graphs=[coauthor, cosubject])
     """
 
+    # For metadata routing. Nothing works without the graphs, so they are requested by default.
+    __metadata_request__fit: ClassVar = {"features": UNUSED, "graphs": True}
+    __metadata_request__predict: ClassVar = {"graphs": True, "batch": None}
+    __metadata_request__predict_proba: ClassVar = __metadata_request__predict
+    __metadata_request__transform: ClassVar = __metadata_request__predict
+
+    @pipeline.within_callers_settings()
     def fit(
         self,
         features: Any = None,
@@ -239,6 +268,7 @@ class LGMGC(Clusterer):
         tables = _node_tables(features)
         return self._fit(_samples(features, tables, nodes_as_rows(tables, layers), batch, annotations), on_epoch)
 
+    @pipeline.within_callers_settings()
     def _assign(self, features: Any = None, *, graphs: Any, batch: Any = None) -> Result:
         check_is_fitted(self)
         layers = as_graphs(graphs) if is_named(graphs) else by_order(as_graphs(graphs), self.view_names_)
@@ -254,6 +284,12 @@ class VMCCD(Clusterer):
         >>> labels = VMCCD(n_clusters=5).fit_predict({"rna": rna, "protein": protein})
     """
 
+    __metadata_request__fit: ClassVar = {"views": UNUSED}
+    __metadata_request__predict: ClassVar = {"batch": None}
+    __metadata_request__predict_proba: ClassVar = __metadata_request__predict
+    __metadata_request__transform: ClassVar = __metadata_request__predict
+
+    @pipeline.within_callers_settings()
     def fit(
         self,
         views: Any,
@@ -285,6 +321,7 @@ class VMCCD(Clusterer):
             raise ValueError("VMCCD needs at least one table, got none.")
         return self._fit(_samples(views, tables, {}, batch, annotations), on_epoch)
 
+    @pipeline.within_callers_settings()
     def _assign(self, views: Any, *, batch: Any = None) -> Result:
         check_is_fitted(self)
         views, batch = with_batches(views, batch)
@@ -310,6 +347,13 @@ def _samples(
     obs, coordinates = annotations_of(given)
     annotations = obs if annotations is None else annotations
     return align(tables, graphs, annotations, coordinates, as_factors(batch), order_of(given))
+
+
+def _index(ids: pd.Index, inputs: tuple[Any, ...]) -> pd.Index:
+    """The `ids`, as the very index of a DataFrame that was given with them, since pandas joins by it."""
+    if inputs and isinstance(table := inputs[0], pd.DataFrame) and table.index.map(str).equals(ids.map(str)):
+        return table.index
+    return ids
 
 
 def _shares(weights: Mapping[str, float]) -> np.ndarray:

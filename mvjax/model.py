@@ -33,6 +33,11 @@ class Model(NamedTuple):
             return "the Louvain method on the graph itself, which has more communities than an embedding can hold"
         return self.encoder.description
 
+    @property
+    def embedding_width(self) -> int:
+        rule = self.hierarchy.rule
+        return vars(self.encoder.config)["width"] if isinstance(rule, Communities) else len(rule.main.weights)
+
     def at_level(self, count: int) -> "Model":
         """The model whose default is the level of `count` clusters."""
         hierarchy = self.hierarchy._replace(default=self.hierarchy.counts.index(count))

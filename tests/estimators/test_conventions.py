@@ -3,16 +3,20 @@ import pickle
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mvjax import LGMGC, VMCCD
+from mvjax import LGMGC, VMCCD, load
 from tests.estimators.conftest import Problem
-from tests.planted import ari
+from tests.planted import ari, blobs, layers
 
 
 def test_fitted_attributes(problem, fitted):
@@ -74,6 +78,8 @@ def test_verbose_shows_progress_on_a_terminal(problem, capsys, monkeypatch):
         "check_do_not_raise_errors_in_init_or_set_params",
         "check_get_params_invariance",
         "check_set_params",
+        "check_mixin_order",
+        "check_get_feature_names_out_error",
     ],
 )
 def test_scikit_learns_checks_of_parameters_on_the_estimators_themselves(method, check):
@@ -91,6 +97,39 @@ def test_help_describes_every_option_and_attribute_once(fitted):
     assert [name for name in names if type(fitted).__doc__.count(f"\n    {name}: ") != 1] == []
     own = [name for name, member in inspect.getmembers(type(fitted), inspect.isroutine) if not name.startswith("_")]
     assert [name for name in own if not getattr(fitted, name).__doc__] == []
+
+
+def test_set_output_gives_the_embedding_with_ids_and_column_names(problem, fitted, tmp_path):
+    frame = clone(clone(fitted).set_output(transform="pandas")).fit_transform(problem.x, **problem.keywords)
+    np.testing.assert_array_equal(frame, fitted.embedding_)
+    assert frame.index.tolist() == fitted.sample_ids_.tolist()
+    assert frame.columns[1] == f"{problem.method.__name__.lower()}1"
+    fitted.save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert loaded.get_feature_names_out().tolist() == frame.columns.tolist()
+    with config_context(transform_output="polars"):
+        assert loaded.transform(problem.x, **problem.keywords).columns == frame.columns.tolist()
+
+
+def test_the_embedding_of_graphs_alone_can_be_a_frame():
+    model = LGMGC(3, random_state=0, epochs=0).set_output(transform="pandas")
+    assert model.fit_transform(graphs=layers(np.arange(90) % 3)).index.equals(pd.RangeIndex(90))
+
+
+def test_a_pipeline_routes_graphs_and_batches_and_keeps_the_index(problem):
+    table = pd.DataFrame(blobs(problem.truth), np.arange(180)[::-1] + 1000).add_prefix("column")
+    metadata = problem.keywords | {"batch": np.arange(180) % 2}
+    with config_context(enable_metadata_routing=True):
+        model = problem.method(3, random_state=0, epochs=0)
+        for method in ("fit", "predict", "predict_proba", "transform"):
+            getattr(model, f"set_{method}_request")(batch=True)
+        steps = make_pipeline(StandardScaler(), model).set_output(transform="pandas")
+        labels = steps.fit_predict(table, **metadata)
+        assert ari(problem.truth, labels) > 0.95
+        np.testing.assert_array_equal(steps.predict(table, **metadata), labels)
+        np.testing.assert_array_equal(steps.predict_proba(table, **metadata).argmax(1), labels)
+        pd.testing.assert_index_equal(steps.transform(table, **metadata).index, table.index)
+        assert steps.fit_transform(table, **metadata).columns.tolist() == steps.get_feature_names_out().tolist()
 
 
 # Their effect shows on other data, in the tests named.

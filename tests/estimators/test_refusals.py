@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from sklearn.exceptions import NotFittedError
 
 from mvjax import LGMGC, VMCCD
-from tests.estimators.conftest import Problem
 
 A = pd.DataFrame(np.random.default_rng(0).random((6, 3)), list("abcdef"), list("xyz"))
 RING = np.roll(np.eye(6), 1, axis=1)
@@ -80,12 +80,13 @@ def test_a_refused_refit_leaves_the_earlier_fit(problem, fitted, options):
     np.testing.assert_array_equal(model.predict(problem.x, **problem.keywords), fitted.labels_)
 
 
-def test_a_loss_that_turns_nan_leaves_no_labels():
-    problem = Problem(LGMGC)
-    model = problem.fit()
+def test_a_loss_that_turns_nan_leaves_no_labels(problem, fitted):
+    model = copy.deepcopy(fitted)
     with pytest.raises(FloatingPointError, match="loss became"):
-        problem.fit(model.set_params(learning_rate=1e30))
+        problem.fit(model.set_params(learning_rate=1e30, **{"fallback": False} if problem.method is VMCCD else {}))
     assert not hasattr(model, "labels_")
+    with pytest.raises(NotFittedError):
+        model.predict(problem.x, **problem.keywords)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import hashlib
 import os
 import threading
+import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -14,6 +15,9 @@ CHECKSUMS = [
     {"sha256": hashlib.sha256(CONTENT).hexdigest()},
     {"git_blob_id": "ce013625030ba8dba906f756967f9e9ca394464a"},  # From `git hash-object`.
 ]
+FAILURES = pytest.mark.parametrize(
+    "spoil", [Path.unlink, lambda path: path.write_bytes(CONTENT[:3])], ids=["gone", "corrupt"]
+)
 
 
 @pytest.fixture(params=CHECKSUMS, ids=["sha256", "git blob id"])
@@ -27,6 +31,7 @@ def served(request, tmp_path, monkeypatch):
     monkeypatch.setattr(files, "HOST", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setattr(files, "SOURCES", {"sample.mat": files.Source("repository", **request.param)})
     monkeypatch.setattr(files.platformdirs, "user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("MVJAX_DATA", raising=False)
     yield path
@@ -40,7 +45,14 @@ def test_a_file_is_downloaded_once(served):
     assert files.locate("sample.mat").read_bytes() == CONTENT
 
 
-@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: path.write_bytes(CONTENT[:3])], ids=["gone", "corrupt"])
+@FAILURES
+def test_a_failed_download_is_tried_again(served, spoil, monkeypatch):
+    spoil(served)
+    monkeypatch.setattr(time, "sleep", lambda seconds: served.write_bytes(CONTENT))
+    assert files.locate("sample.mat").read_bytes() == CONTENT
+
+
+@FAILURES
 def test_a_failed_download_says_what_to_do_and_leaves_no_file(served, spoil, tmp_path):
     spoil(served)
     with pytest.raises(OSError, match=r"Fetch http://127.0.0.1:\d+/repository/sample.mat and put it in .*MVJAX_DATA"):

@@ -16,6 +16,7 @@ from mvjax.ops.memory import gigabytes, host_memory
 # GPUs and TPUs would otherwise multiply float32 matrices with 10 and 7 bits of mantissa.
 PRECISION = "highest"
 _AXIS = "devices"
+_ALIGNMENT = 64
 _mesh_devices: ContextVar[tuple[Any, ...]] = ContextVar("mesh_devices", default=())
 
 
@@ -61,14 +62,24 @@ def split(tree: Any, axis: int = 0) -> Any:
     return jax.tree.map(lambda x: _put(x, PartitionSpec() if x.shape[axis] % _mesh().size else spec), tree)
 
 
-def to_host(tree: Any) -> Any:
-    """Whole NumPy arrays, in every process."""
+def to_host(tree: Any, copy: bool | None = True) -> Any:
+    """Whole NumPy arrays, in every process. With `copy=None` they may be read-only views of the device's memory."""
 
     def fetch(x: Any) -> np.ndarray:
         is_split = isinstance(x, jax.Array) and not (x.is_fully_addressable or x.is_fully_replicated)
-        return multihost_utils.process_allgather(x, tiled=True) if is_split else np.array(x)
+        return multihost_utils.process_allgather(x, tiled=True) if is_split else np.array(x, copy=copy)
 
     return jax.tree.map(fetch, tree)
+
+
+def aligned(x: np.ndarray) -> np.ndarray:
+    """`x` at an address from which a CPU device reads it without a copy of its own."""
+    if x.flags.c_contiguous and not x.ctypes.data % _ALIGNMENT:
+        return x
+    memory = np.empty(x.nbytes + _ALIGNMENT, np.uint8)
+    moved = np.ndarray(x.shape, x.dtype, memory, offset=-memory.ctypes.data % _ALIGNMENT)
+    moved[...] = x
+    return moved
 
 
 def shared_seed(seed: int) -> int:
@@ -93,7 +104,7 @@ def map_columns(function: Callable[..., jax.Array], shared: Any, x: np.ndarray, 
     """`function(shared, x, *static)`, for one that treats each column alone. Each device takes some of the columns."""
     width = x.shape[1]
     columns = split(_padded(x, 1, width + -width % _mesh().size), axis=1)
-    return to_host(_on_each_device(_mesh(), function, *static)(shared, columns))[:, :width]
+    return to_host(_on_each_device(_mesh(), function, *static)(shared, columns), copy=None)[:, :width]
 
 
 def compile_quickly(function: Callable[..., Any], donate: str | None = None) -> Callable[..., Any]:

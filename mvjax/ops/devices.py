@@ -22,8 +22,8 @@ _mesh_devices: ContextVar[tuple[Any, ...]] = ContextVar("mesh_devices", default=
 
 def chosen_devices() -> tuple[Any, ...]:
     """Those of the caller's `jax.set_mesh`, or else the one of `jax.default_device`, or else all."""
-    if not (mesh := jax.sharding.get_mesh()).empty:
-        return tuple(mesh.devices.flat)
+    if not jax.sharding.get_abstract_mesh().empty:
+        return tuple(jax.sharding.get_mesh().devices.flat)
     if devices := _mesh_devices.get():
         return devices
     default = jax.default_device.value
@@ -40,7 +40,7 @@ def platform() -> str:
 @contextmanager
 def on_chosen_devices() -> Iterator[None]:
     """Keep the devices of the caller's mesh and set its axes aside, since JAX refuses arrays of any other mesh."""
-    if jax.sharding.get_mesh().empty:
+    if jax.sharding.get_abstract_mesh().empty:
         yield
         return
     first, token = _first_local_device(), _mesh_devices.set(chosen_devices())

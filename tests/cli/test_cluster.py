@@ -2,9 +2,11 @@ import errno
 import shutil
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
+from jax.errors import JaxRuntimeError
 
 from mvjax import VMCCD, load, pipeline
 from mvjax.report.folder import RESULTS
@@ -164,6 +166,14 @@ def test_results_are_replaced_only_on_request(mvjax, samples, graph_results):
         (pipeline, "fit", KeyboardInterrupt(), ""),
         (pipeline, "fit", FloatingPointError("The loss is NaN."), "Error: The loss is NaN.\n"),
         (pipeline, "fit", MemoryError(), "Error: There is not enough memory.\n"),
+        (
+            pipeline,
+            "fit",
+            JaxRuntimeError("RESOURCE_EXHAUSTED: 9GiB\nBuffers: ..."),
+            "Error: The device ran out of memory (RESOURCE_EXHAUSTED: 9GiB). "
+            "Free it, or use the host's by setting JAX_PLATFORMS=cpu.\n",
+        ),
+        (pipeline, "fit", JaxRuntimeError("INTERNAL: no cuDNN"), "Error: JAX could not run: INTERNAL: no cuDNN\n"),
         (np, "save", KeyboardInterrupt(), ""),
         (np, "save", OSError(errno.ENOSPC, "No space left on device"), "Error: No space left on device.\n"),
     ],
@@ -180,6 +190,11 @@ def test_a_failed_run_leaves_earlier_results_whole(
     assert result.exit_code != 0
     assert result.stderr == message
     assert mvjax.files() == mvjax.files(graph_results)
+
+
+def test_the_device_is_printed_first(table_results):
+    printed = (table_results.parent / "stdout").read_text()
+    assert printed.startswith(f"Device: {jax.device_count()} x {jax.devices()[0].device_kind}\n")
 
 
 def test_the_demo_scores_and_writes_both_methods(mvjax, empty_folder):

@@ -53,7 +53,7 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
         prepared = prepare(preparing, samples, config)
         learned = method.learn(learning, prepared, config, on_epoch)
         embedded = learned.encoder.embed(prepared)
-        clusters = cluster(clustering, embedded, learned.evidence, config)
+        clusters = cluster(clustering, embedded, learned.evidence, config, learned.main)
     diagnostics, witnesses = diagnose(prepared, learned, clusters)
 
     model = Model(method.name, config, prepared.preparation, learned.encoder, clusters.hierarchy)

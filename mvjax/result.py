@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from mvjax.cluster.inputs import Embedded, Evidence
 from mvjax.cluster.stage import Clusters
-from mvjax.methods.loop import History
+from mvjax.methods.interface import History
 from mvjax.model import Model
 
 # A view decides alone if no other agrees with the clusters by this share of its own agreement.

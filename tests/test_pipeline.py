@@ -30,7 +30,7 @@ def test_the_stages_run_alone(core, samples):
 
 @INPUTS
 def test_further_draws_in_one_stage_leave_the_others_alone(core, samples, monkeypatch):
-    config = core.Config(n_clusters=3, random_state=0)
+    config = core.Config(n_clusters=3, random_state=0, **{"fallback": False} if core is vmccd else {})
     before = pipeline.fit(samples, core.METHOD, config)
     monkeypatch.setattr(pipeline, "prepare", lambda rng, *rest: (prepare(rng, *rest), rng.random(100))[0])
     np.testing.assert_equal(pipeline.fit(samples, core.METHOD, config).history, before.history)

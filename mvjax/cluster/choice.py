@@ -5,9 +5,9 @@ import scipy.sparse as sp
 from sklearn.cluster import KMeans
 from sklearn.metrics import euclidean_distances
 
-from mvjax.cluster.count import Search
-from mvjax.cluster.inputs import Evidence
 from mvjax.cluster.kmeans import WardTree, kmeans
+from mvjax.cluster.main_clusters import MainClusters
+from mvjax.cluster.partition import Partition
 from mvjax.cluster.separation import kept_together, silhouette
 from mvjax.ops.graphs import row_of_entries
 from mvjax.options import Options
@@ -20,19 +20,25 @@ _NO_STRUCTURE = 0.25
 """Up to this silhouette, Kaufman and Rousseeuw (1990) see no substantial structure."""
 # A network can memorise about this many samples' worth of neighbours, which matters only in small data.
 _MEMORISED_SAMPLES = 5
+_MENDABLE_SHARE = 1 / 8
+"""Where few links are cut, codes mend at most about this share of them."""
 
 
-def keeps_more_neighbors(
-    rng: np.random.Generator, learned: np.ndarray, plain: np.ndarray, evidence: Evidence, options: Options
-) -> bool:
-    """Whether clusters in the `learned` embedding cut clearly fewer links of the `evidence` than in the `plain` one."""
-    count = _COUNT_FOR_AUTO if options.n_clusters == "auto" else options.n_clusters
+def leaves_room(plain: MainClusters) -> bool:
+    """Whether the `plain` embedding's clusters cut so many links between neighbours that a learned one could win."""
+    cut = len(plain.search.embedding) * (1 - _share_kept(plain, plain.fitted[0]))
+    return _MENDABLE_SHARE * cut >= _MEMORISED_SAMPLES
 
-    def share_kept(embedding: np.ndarray) -> float:
-        partition = Search(rng, embedding, evidence, options.mixture).fit(count)
-        return kept_together(partition.labels(embedding), evidence.surroundings)
 
-    return share_kept(learned) - share_kept(plain) >= _MEMORISED_SAMPLES / len(plain)
+def keeps_more_neighbors(rng: np.random.Generator, learned: MainClusters, plain: MainClusters) -> bool:
+    """Whether the `learned` embedding's clusters cut clearly fewer links between neighbours than the `plain` one's."""
+
+    def share_kept(main: MainClusters) -> float:
+        # Fewer clusters always cut fewer links, so both get the same count.
+        partition = main.search.fit(_COUNT_FOR_AUTO, rng) if main.n_clusters == "auto" else main.fitted[0]
+        return _share_kept(main, partition)
+
+    return share_kept(learned) - share_kept(plain) >= _MEMORISED_SAMPLES / len(plain.search.embedding)
 
 
 def separates_better(rng: np.random.Generator, first: np.ndarray, second: np.ndarray, options: Options) -> bool:
@@ -46,6 +52,10 @@ def are_domains(rng: np.random.Generator, features: np.ndarray, edges: sp.csr_ar
     labels = clusters.predict(features)
     kept = (labels[row_of_entries(edges)] == labels[edges.indices]).sum()
     return bool(clarity > _FAR_HIGHER * _NO_STRUCTURE and kept > _COHERENT_SHARE * edges.nnz)
+
+
+def _share_kept(main: MainClusters, partition: Partition) -> float:
+    return kept_together(partition.labels(main.search.embedding), main.search.evidence.surroundings)
 
 
 def _clearest(rng: np.random.Generator, embedding: np.ndarray, options: Options) -> tuple[float, KMeans]:

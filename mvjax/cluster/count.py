@@ -34,9 +34,12 @@ class Search:
         self._inertias: dict[int, float] = {}
         self._scored = sample_rows(rng, len(embedding), _SCORED_ROWS)
 
-    def fit(self, count: int) -> Partition:
-        """The tightest k-means, refined by the mixture unless the user's graph speaks against that."""
-        plain = nearest_centre(self.embedding, best_kmeans(self.rng, self.embedding, count, self.tree))
+    def fit(self, count: int, rng: np.random.Generator | None = None) -> Partition:
+        """The tightest k-means, refined by the mixture unless the user's graph speaks against that.
+
+        With an `rng` of its own, the fit leaves later ones as they would have been.
+        """
+        plain = nearest_centre(self.embedding, best_kmeans(rng or self.rng, self.embedding, count, self.tree))
         if not self.mixture.trust:
             return plain
         refined = self.mixture.refined(plain)

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils.extmath import row_norms
 
 from mvjax.cluster.communities import join_communities, with_count
-from mvjax.cluster.count import Search
 from mvjax.cluster.hierarchy import Hierarchy, hierarchy_of, lineages
 from mvjax.cluster.inputs import Embedded, Evidence
+from mvjax.cluster.main_clusters import MainClusters
 from mvjax.cluster.mixture import Mixture
 from mvjax.cluster.partition import Partition
 from mvjax.cluster.populations import divide, halve, neighborhoods, overlap, reduce_to, split_off, without_copies
@@ -49,10 +48,13 @@ class Clusters(NamedTuple):
         return self.hierarchy.labels(self.leaves)[self.hierarchy.n_clusters]
 
 
-def cluster(rng: np.random.Generator, embedded: Embedded, evidence: Evidence, options: Options) -> Clusters:
-    """Find nested clusters of the `embedded` samples, judged by `evidence`."""
+def cluster(
+    rng: np.random.Generator, embedded: Embedded, evidence: Evidence, options: Options, main: MainClusters | None = None
+) -> Clusters:
+    """Find nested clusters of the `embedded` samples, judged by `evidence`, from the `main` ones if those are known."""
     if evidence.communities is None or embedded.graph is None:
-        hierarchy, count_scores = _in_embedding(embedded, evidence, options)
+        main = main or MainClusters(embedded.embedding[evidence.rows], evidence, options)
+        hierarchy, count_scores = _in_embedding(embedded, main, options)
     else:
         hierarchy, count_scores = _in_graph(rng, embedded.graph, evidence.communities, options.n_clusters), {}
     leaves, confidence = hierarchy.decide(embedded)
@@ -80,12 +82,9 @@ def _in_graph(rng: np.random.Generator, graph: sp.csr_array, leaves: np.ndarray,
     return hierarchy_of(Communities(leaves), levels, default=levels[1])
 
 
-def _in_embedding(embedded: Embedded, evidence: Evidence, options: Options) -> tuple[Hierarchy, dict[int, float]]:
-    # In an order and with a seed of its own, the same embedding gives the same clusters, whatever its near ties.
-    evidence = evidence.reordered(np.argsort(row_norms(embedded.embedding[evidence.rows]), stable=True))
-    rng, points = np.random.default_rng(0), embedded.embedding[evidence.rows]
-    search = Search(rng, points, evidence, options.mixture)
-    main, scores = search.fit_best_count() if options.n_clusters == "auto" else (search.fit(options.n_clusters), {})
+def _in_embedding(embedded: Embedded, start: MainClusters, options: Options) -> tuple[Hierarchy, dict[int, float]]:
+    search, (main, scores) = start.search, start.fitted
+    rng, points, evidence = search.rng, search.embedding, search.evidence
     pieces, strays = neighborhoods(rng, evidence.surroundings), np.zeros(0, int)
     if options.merge:
         strays, stray_pieces = find_strays(rng, embedded, points, main)

@@ -1,15 +1,18 @@
 """All that the pipeline knows of a method."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from importlib import import_module
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from mvjax.cluster.inputs import Embedded, Evidence
-from mvjax.methods.loop import History
+from mvjax.cluster.main_clusters import MainClusters
 from mvjax.options import Options
 from mvjax.prepare import Prepared
 
+History = dict[str, np.ndarray]
+"""By loss term, its mean in each epoch."""
 OnEpoch = Callable[[int, np.ndarray], None]
 """Receives the number of finished epochs and the embedding of all samples."""
 
@@ -43,6 +46,8 @@ class Learned(NamedTuple):
     encoder: Encoder
     history: History
     evidence: Evidence
+    main: MainClusters | None = None
+    """Those of the encoder's embedding, if choosing the encoder needed them."""
 
 
 class Method(NamedTuple):
@@ -51,6 +56,18 @@ class Method(NamedTuple):
     name: str
     paper: Options
     """The published settings, as an instance of the method's `Config`."""
-    learn: Callable[[np.random.Generator, Prepared, Any, OnEpoch | None], Learned]
-    stored_types: tuple[type, ...]
-    """The classes that make up its encoder."""
+    package: str
+    """Has `learn`, which is imported only when the method is used."""
+    encoder: str
+    """The name of its `Encoder` class in that package."""
+
+    def learn(
+        self, rng: np.random.Generator, prepared: Prepared, config: Options, on_epoch: OnEpoch | None = None
+    ) -> Learned:
+        """Train on the `prepared` samples."""
+        return import_module(self.package).learn(rng, prepared, config, on_epoch)
+
+    @property
+    def stored_types(self) -> tuple[type, ...]:
+        """The classes that make up its encoder."""
+        return type(self.paper), getattr(import_module(self.package), self.encoder)

@@ -11,9 +11,9 @@ import numpy as np
 import optax
 from tqdm import tqdm
 
+from mvjax.methods.interface import History
 from mvjax.ops.devices import compile_quickly, on_chosen_devices, replicate, split, to_host
 
-History = dict[str, np.ndarray]
 Array: TypeAlias = Any
 """A NumPy array on the host, or a JAX array on the devices."""
 Terms = dict[str, jax.Array]

@@ -1,5 +1,8 @@
-"""VMC-CD's networks, as Flax Linen modules."""
+"""VMC-CD's networks, as Flax Linen modules. The names here need no Flax, which only training and encoding import."""
 
-from mvjax.nn.view_model import VIEW_AXIS, Outputs, Variables, ViewModel, initial_variables
+from typing import Any
 
-__all__ = ["VIEW_AXIS", "Outputs", "Variables", "ViewModel", "initial_variables"]
+Variables = dict[str, Any]
+"""Flax's nested dicts of arrays, each stacked over the views."""
+TOKENS = 4
+"""The slices of a code that the transformer attends over."""

@@ -5,8 +5,9 @@ from functools import partial
 import flax.linen as nn
 import jax
 
+from mvjax.nn import TOKENS
+
 VIEW_AXIS = "views"
-TOKENS = 4
 # `initial_variables` draws the weights. Flax traces a layer's initialiser in every call, and a random one is slow.
 Dense = partial(nn.Dense, kernel_init=nn.initializers.zeros)
 

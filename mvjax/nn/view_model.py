@@ -1,17 +1,15 @@
 """One view's autoencoder, gate and cluster head, and their starting values."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
+from mvjax.nn import Variables
 from mvjax.nn.layers import MLP, VIEW_AXIS, AttentionBlock, Dense
-
-Variables = dict[str, Any]
-"""Flax's nested dicts of arrays, each stacked over the views."""
 
 _HEAD_WIDTH = 64
 _READS_THE_INPUT = {("encoder", "dense0"), ("gate", "dense1")}

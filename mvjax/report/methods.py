@@ -100,7 +100,11 @@ def _embedding(result: Result, summary: Summary) -> Iterator[str]:
         yield f"The clusters were found by {summary.found_by}."
         complete = {view.name for view in summary.views if not view.n_lacking}
         if any(weight and name not in complete for name, weight in preparation.table_weights.items()):
-            yield f"The networks of VMC-CD ({VMCCD}) only estimated the views that samples lack."
+            yield (
+                f"The networks of VMC-CD ({VMCCD}) only estimated the views that samples lack."
+                if settings["epochs"]
+                else "The views that samples lack were estimated from their other views by ridge regression."
+            )
         return
     yield f"The clusters were found by {summary.found_by} ({LGMGC if has_graph else VMCCD}), as implemented in mvjax."
     if has_graph and settings["order"]:

@@ -87,7 +87,7 @@ def test_scikit_learns_checks_of_parameters_on_the_estimators_themselves(method,
 
 
 def test_fitting_changes_no_parameter_and_adds_only_fitted_attributes(problem, fitted):
-    unfitted = problem.method(3, random_state=0)
+    unfitted = problem.method(**problem.options)
     assert fitted.get_params() == unfitted.get_params()
     assert all(name.endswith("_") for name in vars(fitted).keys() - vars(unfitted).keys())
 
@@ -140,6 +140,7 @@ TESTED_ELSEWHERE = {
     "n_clusters": "test_the_count_is_exact_on_planted_data",
     "random_state": "test_a_seed_fixes_the_result_and_another_changes_it",
     "view_weights": "test_fixed_weights_choose_between_conflicting_layers, and _views",
+    "views_per_step": "test_a_few_views_in_each_step_train_all_of_many",
     "verbose": "test_verbose_shows_progress_on_a_terminal",
 }
 OTHER_VALUES = {

@@ -1,12 +1,22 @@
 """LGMGC: Local-Global Representation Enhancement for Multi-View Graph Clustering (Electronics 13(9) 1788, 2024)."""
 
-from mvjax.methods.interface import Method
-from mvjax.methods.lgmgc.config import PAPER, Config
-from mvjax.methods.lgmgc.core import Batch, encode, fuse, init, loss, starting_params, train_step
-from mvjax.methods.lgmgc.encoder import GraphEncoder, learn
-from mvjax.methods.lgmgc.training import Neighborhoods, train
+from typing import TYPE_CHECKING
 
-METHOD = Method("LGMGC", PAPER, learn, (Config, GraphEncoder))
+from mvjax.methods.interface import Method
+from mvjax.methods.lazy import lazy_names
+from mvjax.methods.lgmgc.config import PAPER, Config
+
+if TYPE_CHECKING:
+    from mvjax.methods.lgmgc.core import Batch, encode, fuse, init, loss, starting_params, train_step
+    from mvjax.methods.lgmgc.training import Neighborhoods, train
+
+__getattr__ = lazy_names(
+    __name__,
+    core=("Batch", "encode", "fuse", "init", "loss", "starting_params", "train_step"),
+    encoder=("GraphEncoder", "learn"),
+    training=("Neighborhoods", "train"),
+)
+METHOD = Method("LGMGC", PAPER, __name__, "GraphEncoder")
 
 __all__ = [
     "PAPER",

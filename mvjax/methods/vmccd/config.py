@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mvjax.nn.layers import TOKENS
+from mvjax.nn import TOKENS
 from mvjax.options import Checked, Options, option
 
 
@@ -20,6 +20,7 @@ class Training(Checked):
         epochs: The number of epochs.
         steps_per_epoch: None makes an epoch one pass over the samples, at a constant learning rate.
         batch_size: The samples in each step.
+        views_per_step: Of more views, each step trains this many random ones; None trains all.
         learning_rate: Adam's.
         cluster_weight: The weight of the cluster-level contrast, Eq. 14.
         feature_weight: λ1, the weight of the feature-level contrast.
@@ -40,6 +41,7 @@ class Training(Checked):
     epochs: int = option(5)
     steps_per_epoch: int | None = option(50, 1)
     batch_size: int = option(256, 2)
+    views_per_step: int | None = option(6, 2)
     learning_rate: float = option(8e-3)
     cluster_weight: float = option(1.0)
     feature_weight: float = option(0.3)
@@ -65,7 +67,7 @@ class Config(Training, Options):
         input_weight: The weight of the preprocessed views beside the codes, in the embedding.
         embedding_width: Principal components kept of the joined codes; None keeps the codes as they are.
         fallback: Cluster the preprocessed views alone where that keeps more neighbours together than the codes do.
-            One table alone is then not trained on.
+            Nothing is then trained on one table alone, or on complete views that leave the codes no room to win.
     """
 
     input_weight: float = option(1.6)
@@ -84,6 +86,7 @@ PAPER = Config(
     batch_norm=True,
     epochs=200,
     steps_per_epoch=None,
+    views_per_step=None,
     learning_rate=1e-4,
     feature_weight=1.0,
     instance_weight=0.0,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -12,9 +13,12 @@ import numpy as np
 import optax
 
 from mvjax import losses
-from mvjax.methods.loop import SILENT, Adam, Array, History, Monitor, Terms, run_epochs
+from mvjax.methods.interface import History
+from mvjax.methods.loop import SILENT, Adam, Array, Monitor, Terms, run_epochs
 from mvjax.methods.vmccd.config import Training
-from mvjax.nn import VIEW_AXIS, Outputs, Variables, ViewModel, initial_variables
+from mvjax.nn import Variables
+from mvjax.nn.layers import VIEW_AXIS
+from mvjax.nn.view_model import Outputs, ViewModel, initial_variables
 from mvjax.ops.devices import PRECISION, compile_quickly, map_rows, replicate, to_host
 from mvjax.ops.norms import unit
 
@@ -41,6 +45,8 @@ class Batch(NamedTuple):
     rows: Array
     """[batch]. With neighbours, the second half holds the partners of the first."""
     noise_rows: Array
+    views: Array | None = None
+    """The distinct views that take part; None for all."""
 
 
 class State(NamedTuple):
@@ -71,7 +77,8 @@ def make_data(rng: np.random.Generator, views: np.ndarray, present: np.ndarray, 
 
 def init(rng: np.random.Generator, data: Data, n_clusters: int, config: Training) -> State:
     """The state before the first step: random networks for the views of `data`, with `n_clusters` cluster heads."""
-    variables = initial_variables(_model(config), rng, data.columns.sum(1), data.columns.shape[1], n_clusters)
+    with _tracing():
+        variables = initial_variables(_model(config), rng, data.columns.sum(1), data.columns.shape[1], n_clusters)
     params = variables["params"]
     return State(params, variables.get("batch_stats", {}), _optimizer(config).init_on_host(params))
 
@@ -80,14 +87,19 @@ def loss(
     params: Variables, batch_stats: Variables, data: Data, batch: Batch, config: Training
 ) -> tuple[jax.Array, tuple[Terms, Variables]]:
     """Eq. 16 on a `batch` of `data`. Also returns its terms and the new batch statistics."""
-    views, present = data.views[batch.rows].swapaxes(0, 1), data.present[batch.rows].T
-    seen = views + config.noise * data.noise[batch.noise_rows].swapaxes(0, 1) if config.noise else views
-    out, batch_stats = _forward(params, batch_stats, seen, present, config, training=True)
+    chosen = slice(None) if batch.views is None else batch.views
+    views, present = data.views[batch.rows][:, chosen].swapaxes(0, 1), data.present[batch.rows][:, chosen].T
+    noise = data.noise[batch.noise_rows][:, chosen].swapaxes(0, 1)
+    seen = views + config.noise * noise if config.noise else views
+    variables = jax.tree.map(lambda stacked: stacked[chosen], (params, batch_stats))
+    out, new_stats = _forward(*variables, seen, present, config, training=True)
+    batch_stats = jax.tree.map(lambda old, new: old.at[chosen].set(new), batch_stats, new_stats)
+    observed = present[..., None] * data.columns[chosen][:, None]
     shift = len(batch.rows) // 2 if config.n_neighbors else 0
     terms = {
         "cluster": losses.cluster_contrast(out.assignments, present, config.balance_weight, shift=shift),
         "feature": losses.feature_contrast(out.codes, present, shift=shift),
-        "reconstruction": losses.view_reconstruction(out.decoded, views, present[..., None] * data.columns[:, None]),
+        "reconstruction": losses.view_reconstruction(out.decoded, views, observed),
     }
     total = (
         config.cluster_weight * terms["cluster"]
@@ -105,11 +117,11 @@ def loss(
 @partial(jax.jit, static_argnames="config")
 def train_step(state: State, data: Data, batch: Batch, config: Training) -> tuple[State, Terms]:
     """Algorithm 1, line 3: the next state and the loss terms, for a `batch` of `data`."""
-    with jax.default_matmul_precision(PRECISION):
+    with _tracing():
         gradient, (terms, batch_stats) = jax.grad(loss, has_aux=True)(
             state.params, state.batch_stats, data, batch, config
         )
-    params, optimizer = _optimizer(config).step(gradient, state.optimizer, state.params)
+        params, optimizer = _optimizer(config).step(gradient, state.optimizer, state.params)
     return State(params, batch_stats, optimizer), terms
 
 
@@ -121,7 +133,7 @@ def encode(
 
     `present` is [samples, views]. A missing view gets the mean code of the others.
     """
-    with jax.default_matmul_precision(PRECISION):
+    with _tracing():
         out, _ = _forward(params, batch_stats, views.swapaxes(0, 1), present.T, config, training=False)
     codes = (unit(out.logits) if config.cluster_on == "logits" else out.codes).swapaxes(0, 1)
     present = present[..., None]
@@ -162,10 +174,18 @@ def train(
         The last state, and each loss term's mean per epoch.
     """
     config = Training.taken_from(config)
-    n_samples = int(data.present.any(1).sum())
+    n_samples, is_used = int(data.present.any(1).sum()), data.present.any(0)
     size = min(config.batch_size // 2 if config.n_neighbors else config.batch_size, n_samples)
     per_pass = n_samples - n_samples % size
     n_rows = size * config.steps_per_epoch if config.steps_per_epoch else per_pass
+
+    def some_views() -> np.ndarray | None:
+        """The contrasts grow with the square of the views, and a few random pairs estimate them well."""
+        if config.views_per_step is None or len(data.columns) <= config.views_per_step:
+            return None
+        # Views that were left out come last, and only fill the shape.
+        order = np.argsort(rng.random(len(is_used)) - is_used)
+        return order[: config.views_per_step].astype(np.int32)
 
     def batches(_: State) -> Iterator[Batch]:
         passes = [rng.permutation(n_samples)[:per_pass] for _ in range(0, n_rows, per_pass)]
@@ -174,7 +194,8 @@ def train(
                 rows = rng.choice(np.flatnonzero(study_batch == study_batch[rows[0]]), size)
             if config.n_neighbors and neighbors is not None:
                 rows = np.concatenate([rows, neighbors[rows, rng.integers(neighbors.shape[1], size=size)]])
-            yield Batch(rows.astype(np.int32), rng.integers(_NOISE_ROWS, size=len(rows), dtype=np.int32))
+            noise_rows = rng.integers(_NOISE_ROWS, size=len(rows), dtype=np.int32)
+            yield Batch(rows.astype(np.int32), noise_rows, some_views())
 
     state = init(rng, data, n_clusters, config)
     with ThreadPoolExecutor(1) as spare_core:
@@ -186,6 +207,13 @@ def train(
 def _compile_encoder(state: State, data: Data, config: Training) -> None:
     if jax.device_count() == 1:
         encode_all(state.params, state.batch_stats, data.views[:1], data.present[:1], config)
+
+
+@contextmanager
+def _tracing() -> Iterator[None]:
+    """Exact products. Inside a trace, the own `jit` of each jax.numpy function would only double the time."""
+    with jax.default_matmul_precision(PRECISION), jax.disable_jit():
+        yield
 
 
 def _model(config: Training) -> ViewModel:

@@ -1,38 +1,26 @@
-"""VMC-CD's encoder, and how it is learned from prepared tables."""
+"""VMC-CD's encoder: from prepared tables to the embedding that is clustered."""
 
-from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.linear_model import ridge_regression
 
-from mvjax.cluster.choice import keeps_more_neighbors
-from mvjax.cluster.inputs import Embedded, Evidence
-from mvjax.methods.interface import Learned, OnEpoch
-from mvjax.methods.loop import Monitor
+from mvjax.cluster.inputs import Embedded
 from mvjax.methods.vmccd.config import Config
-from mvjax.methods.vmccd.core import State, encode_all, make_data, train
 from mvjax.nn import Variables
-from mvjax.ops.devices import require_memory, to_host
-from mvjax.ops.linalg import principal_axes, sample_rows
-from mvjax.ops.neighbors import nearest_in_views
+from mvjax.ops.linalg import principal_axes
 from mvjax.prepare import Preparation, Prepared
 from mvjax.prepare.stack import Stack
 
 _HOST_ROWS = 16_384
-_EVIDENCE_ROWS = 10_000
-_HEADS_FOR_AUTO = 16
 _RIDGE = 0.005
 # Reduced rows have length 1, and the networks want entries of about that size.
 _GAIN = 8
-# Embeddings are compared on more neighbours than training saw, since the codes may have memorised those.
-_JUDGING_FACTOR = 3
 
 
 class ViewEncoder(NamedTuple):
     """Joins the codes and the reduced views, and shortens them to principal components. See `Encoder`.
 
-    Without `uses_codes` it is linear: the networks then only estimate missing views.
+    Without `uses_codes` it is linear: the codes then only estimate missing views.
     """
 
     config: Config
@@ -43,6 +31,8 @@ class ViewEncoder(NamedTuple):
     """[views, code width, width]: a missing view from the mean code. None if the views are not joined."""
     axes: np.ndarray | None = None
     shift: np.ndarray | None = None
+    linear_codes: np.ndarray | None = None
+    """[views, width, code width]: stands in for networks that were not trained."""
 
     @property
     def layer_weights(self) -> np.ndarray:
@@ -52,16 +42,19 @@ class ViewEncoder(NamedTuple):
     def description(self) -> str:
         if self.uses_codes:
             return "VMC-CD" + " without training" * (not self.config.epochs)
-        reason = ", which did better than VMC-CD's codes" if self.params else " of the one table"
-        return f"clustering the principal components{reason}"
+        if self.params:
+            return "clustering the principal components, which did better than VMC-CD's codes"
+        if self.linear_codes is None:
+            return "clustering the principal components of the one table"
+        return "clustering the principal components, which left VMC-CD's training too little to gain"
 
     def embed(self, prepared: Prepared) -> Embedded:
         """Algorithm 1, lines 5 and 6, block by block."""
-        n_samples, weights = len(prepared.samples), _view_weights(prepared.preparation)
+        n_samples, weights = len(prepared.samples), view_weights(prepared.preparation)
         blocks = []
         for rows in np.split(np.arange(n_samples), range(_HOST_ROWS, n_samples, _HOST_ROWS)):
             stack = prepared.stack(rows)
-            needs_codes = self.uses_codes or (self.params and not stack.present[:, weights > 0].all())
+            needs_codes = self.uses_codes or (len(weights) > 1 and not stack.present[:, weights > 0].all())
             codes = self.codes(stack, prepared.preparation) if needs_codes else stack.views[..., :0]
             blocks.append((self.join(codes, stack, weights), stack.has_any()))
         embeddings, informed = zip(*blocks, strict=True)
@@ -69,7 +62,13 @@ class ViewEncoder(NamedTuple):
 
     def codes(self, stack: Stack, preparation: Preparation) -> np.ndarray:
         """[samples, views, code width]."""
-        return encode_all(self.params, self.batch_stats, stack.views * _gain(preparation), stack.present, self.config)
+        if self.linear_codes is not None:
+            codes, present = (stack.views.swapaxes(0, 1) @ self.linear_codes).swapaxes(0, 1), stack.present[..., None]
+            mean = codes.sum(1, keepdims=True) / present.sum(1, dtype=np.float32, keepdims=True).clip(1)
+            return np.where(present, codes, mean)
+        from mvjax.methods.vmccd.core import encode_all  # With Flax, which a linear encoder does without.
+
+        return encode_all(self.params, self.batch_stats, network_input(stack, preparation), stack.present, self.config)
 
     def join(self, codes: np.ndarray, stack: Stack, weights: np.ndarray) -> np.ndarray:
         """The embedding, [samples, width], from the views of nonzero `weights`, [views]."""
@@ -86,9 +85,7 @@ class ViewEncoder(NamedTuple):
 
     def fitted(self, codes: np.ndarray, stack: Stack, weights: np.ndarray) -> Self:
         """With the imputation and the principal axes of the training samples."""
-        encoder = self
-        if self.config.input_weight or not self.uses_codes:
-            encoder = encoder._replace(imputation=_fit_imputation(codes, stack))
+        encoder = self.with_imputation(codes, stack) if self.config.input_weight or not self.uses_codes else self
         if self.config.embedding_width:
             joined = encoder.join(codes, stack, weights)
             # Its own seed, so that watching the epochs does not change the result.
@@ -96,72 +93,34 @@ class ViewEncoder(NamedTuple):
             encoder = encoder._replace(axes=axes, shift=joined.mean(0) @ axes)
         return encoder
 
+    def with_imputation(self, codes: np.ndarray, stack: Stack) -> Self:
+        """With each view regressed on the mean of the `codes`, [samples, views, code width]."""
+        _, n_views, width = stack.views.shape
+        imputation = np.zeros((n_views, codes.shape[2], width), np.float32)
+        mean_codes = codes.mean(1)
+        for view in np.flatnonzero(stack.present.any(0)):
+            having = stack.present[:, view]
+            imputation[view] = _ridge(mean_codes[having], stack.views[having, view])
+        return self._replace(imputation=imputation)
 
-def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch: OnEpoch | None = None) -> Learned:
-    """Train on a sample of the `prepared` rows, and return the encoder with its history."""
-    preparation, weights = prepared.preparation, _view_weights(prepared.preparation)
-    widths = [reducer.width for reducer in preparation.reducers.values()]
-    rows = sample_rows(rng, len(prepared.samples), config.max_samples)
-    _check_memory(widths, len(rows), config)
-    stack = prepared.stack(rows)
-    rows, stack = rows[stack.has_any()], stack.take(stack.has_any())
-    data = make_data(rng, stack.views * _gain(preparation), stack.present, widths)
-
-    factors = prepared.samples.batch.iloc[rows]
-    study_batch = None if factors.empty else factors.groupby(list(factors), observed=True).ngroup().to_numpy()
-
-    judged = sample_rows(rng, len(rows), None if config.n_neighbors else _EVIDENCE_ROWS)
-    rows, stack = rows[judged], stack.take(judged)
-    n_neighbors = config.n_neighbors or Config.n_neighbors
-    judges = nearest_in_views(*stack, _JUDGING_FACTOR * n_neighbors)
-    partners = judges[:, :n_neighbors]
-    evidence = Evidence(rows, stack.joined(partners), partners, judges)
-
-    if config.fallback and len(widths) == 1:  # The contrasts are between views.
-        linear = ViewEncoder(replace(config, epochs=0), {}, {}, uses_codes=False)
-        return Learned(linear.fitted(stack.views[..., :0], stack, weights), {}, evidence)
-
-    def encoder_at(state: State, fallback: bool) -> ViewEncoder:
-        network = ViewEncoder(config, to_host(state.params), to_host(state.batch_stats), uses_codes=True)
-        codes = network.codes(stack, preparation)
-        encoder = network.fitted(codes, stack, weights)
-        if not fallback:
-            return encoder
-        linear = network._replace(uses_codes=False).fitted(codes, stack, weights)
-        embeddings = encoder.join(codes, stack, weights), linear.join(codes, stack, weights)
-        return encoder if keeps_more_neighbors(rng, *embeddings, evidence, config) else linear
-
-    def report(epoch: int, state: State) -> None:
-        if on_epoch:
-            on_epoch(epoch, encoder_at(state, fallback=False).embed(prepared).embedding)
-
-    n_heads = _HEADS_FOR_AUTO if config.n_clusters == "auto" else config.n_clusters
-    state, history = train(rng, data, partners, n_heads, config, Monitor(config.verbose, report), study_batch)
-    return Learned(encoder_at(state, config.fallback), history, evidence)
+    def with_linear_codes(self, stack: Stack, weights: np.ndarray) -> Self:
+        """For new samples that lack views: a view's code is its linear estimate of the complete `stack`'s embedding."""
+        embedding = self.join(stack.views[..., :0], stack, weights)
+        linear_codes = np.stack([_ridge(view, embedding) for view in stack.views.swapaxes(0, 1)])
+        return self._replace(linear_codes=linear_codes).with_imputation(embedding[:, None], stack)
 
 
-def _view_weights(preparation: Preparation) -> np.ndarray:
+def view_weights(preparation: Preparation) -> np.ndarray:
+    """[views]: 0 for one that is left out."""
     return np.array(list(preparation.table_weights.values()), np.float32)
 
 
-def _gain(preparation: Preparation) -> np.ndarray:
-    return np.array([[_GAIN if reducer.axes.size else 1] for reducer in preparation.reducers.values()], np.float32)
+def network_input(stack: Stack, preparation: Preparation) -> np.ndarray:
+    """[samples, views, width]: the views at the scale that the networks read."""
+    gains = [[_GAIN if reducer.axes.size else 1] for reducer in preparation.reducers.values()]
+    return stack.views * np.array(gains, np.float32)
 
 
-def _fit_imputation(codes: np.ndarray, stack: Stack) -> np.ndarray:
-    _, n_views, width = stack.views.shape
-    imputation = np.zeros((n_views, codes.shape[2], width), np.float32)
-    for view in np.flatnonzero(stack.present.any(0)) if codes.size else ():
-        having = stack.present[:, view]
-        imputation[view] = ridge_regression(codes[having].mean(1), stack.views[having, view], _RIDGE * having.sum()).T
-    return imputation
-
-
-def _check_memory(widths: list[int], n_samples: int, config: Config) -> None:
-    data_floats = 4 * n_samples * (max(widths) + config.code_width)
-    network_floats = 16 * max(widths) * max(config.encoder_widths, default=1)
-    require_memory(
-        len(widths) * (data_floats + network_floats),
-        f"Training on {n_samples:,} samples of up to {max(widths):,} columns",
-        "the default settings, VMCCD(n_clusters), which reduce each view and train on a sample",
-    )
+def _ridge(x: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """[columns of `x`, columns of `targets`]. scikit-learn's would wake a second pool of BLAS threads."""
+    return np.linalg.solve(x.T @ x + _RIDGE * len(x) * np.eye(x.shape[1]), x.T @ targets).astype(np.float32)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 
-def run_python(*arguments: object) -> tuple[str, dict[str, float]]:
+def run_python(*arguments: object, python: str = sys.executable) -> tuple[str, dict[str, float]]:
     """A fresh interpreter's output, and its seconds and peak memory. No compiled code is cached."""
-    command = [sys.executable, *map(str, arguments)]
+    command = [python, *map(str, arguments)]
     environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:

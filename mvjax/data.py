@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-Matrix: TypeAlias = np.ndarray | sp.csr_array
+from mvjax.stored import Matrix, Stored
+
+PILOT_ROWS = 20_000
+"""No table is prepared on more rows than this."""
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """Samples by features. NaN is a missing value, and a row of NaN a sample that lacks this view."""
 
-    values: Matrix
+    values: Matrix | Stored
     ids: pd.Index | None = None
     """One per row; without them, rows are matched by position."""
     columns: pd.Index | None = None
@@ -46,17 +50,35 @@ class SpatialGraph(sp.csr_array):
     ids: pd.Index | None = None
 
 
+class Survey(NamedTuple):
+    """What one pass over a table found."""
+
+    values_per_row: int
+    """On average, rounded up. Of a sparse table, the non-zeros."""
+    constants: pd.Series
+    """By row, for those that hold a single value throughout: that value."""
+    n_gaps: int
+    """Missing values, without those of the rows that have none at all."""
+    infinite: list[tuple[int, int]]
+    """The row and column of the first infinite value, if there is one."""
+
+
 class View(NamedTuple):
     """A table among the samples of all tables and graphs."""
 
     table: Table
     row_of: np.ndarray
     """[samples]: each sample's row in the table, or -1 if this view is missing for it."""
+    survey: Survey
 
     @property
     def present(self) -> np.ndarray:
         """[samples]: whether each sample has this view."""
         return self.row_of >= 0
+
+    def sample(self, limit: int) -> Matrix:
+        """The rows of all samples that have this view, or of the `limit` that are `drawn` first."""
+        return self.table.values[self.row_of[drawn(self.present, limit)]]
 
 
 class Layer(NamedTuple):
@@ -91,6 +113,27 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def drawn(self, limit: int | None) -> np.ndarray:
+        """The positions of all samples, or of `limit` random ones. See `drawn`."""
+        return drawn(np.ones(len(self), bool), limit)
+
+
+@lru_cache(1)
+def priorities(n_samples: int) -> np.ndarray:
+    """[samples]: evenly spread from 0 to 1, in a random order that is the same in every run."""
+    return np.random.default_rng(0).permutation(n_samples) / n_samples
+
+
+def drawn(is_eligible: np.ndarray, limit: int | None) -> np.ndarray:
+    """The positions of the eligible samples, or of the `limit` first in priority, in ascending order.
+
+    Each draw thus holds all smaller ones, and a single pass over a file can serve them all.
+    """
+    eligible = np.flatnonzero(is_eligible)
+    if limit is None or len(eligible) <= limit:
+        return eligible
+    return np.sort(eligible[np.argpartition(priorities(len(is_eligible))[eligible], limit)[:limit]])
 
 
 def describe(name: str, part: Table | Graph | Layer) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from mvjax.data import Graph, union_of_ids
@@ -72,5 +73,5 @@ def _outline(sheet: Sheet, options: ReadOptions, described: Collection[str]) -> 
     names = [None if (axis := sheet.names(side)) is None else cut(axis, options.id_pattern) for side in range(2)]
     rows, columns = (axis[~axis.isin(described)] if axis is not None and described else axis for axis in names)
     if options.samples == "columns" and not sheet.oriented:
-        return Sheet(sheet.values.T, sheet.source, columns, rows, oriented=True)
+        return Sheet(np.broadcast_to(0, sheet.values.shape[::-1]), sheet.source, columns, rows, oriented=True)
     return replace(sheet, rows=rows, columns=columns, oriented=sheet.oriented or options.samples == "rows")

@@ -16,7 +16,8 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
-from mvjax.io.guards import Refusal, check_size, decoding, import_extra
+from mvjax.io.guards import Refusal, check_size, checked, decoding, import_extra
+from mvjax.io.on_disk import stored_npy
 from mvjax.io.text import read_text
 from mvjax.ops.memory import host_memory
 
@@ -31,7 +32,8 @@ scipy.io.loadmat(sys.argv[1], spmatrix=False)
 
 def read_npy(path: Path) -> dict[str, Any]:
     with _decoding_arrays(path, "NumPy"):
-        np.lib.format.open_memmap(path, mode="r")  # Holds the declared shape to the file's length.
+        if stored := stored_npy(path):  # Mapping the file holds its declared shape to its length.
+            return {"": stored}
         check_size(path, path.stat().st_size)
         return {"": checked(np.load(path, allow_pickle=False), path)}
 
@@ -137,17 +139,6 @@ def _try_in_another_process(path: Path) -> None:
 
 def _is_scalar(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.size == 1
-
-
-def checked(matrix: Any, path: Path) -> Any:
-    check_size(path, 0, matrix.shape)
-    if not sp.issparse(matrix):
-        return matrix if matrix.dtype.isnative else matrix.astype(matrix.dtype.newbyteorder("="))
-    if hasattr(matrix, "check_format"):
-        matrix.check_format(full_check=True)  # SciPy's routines trust the indices, and would crash on bad ones.
-        if (np.diff(matrix.indptr) < 0).any():
-            raise ValueError("the index pointers of a sparse matrix decrease")
-    return sp.csr_array(matrix)
 
 
 def _from_matlab(value: Any, path: Path) -> Any:

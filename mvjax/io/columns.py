@@ -13,7 +13,7 @@ from mvjax.io.ids import Roster
 from mvjax.io.modalities import distinct_names
 from mvjax.io.names import axis_named, names_labels, names_rows, names_samples, split_name
 from mvjax.io.options import ReadOptions
-from mvjax.io.sheets import read_parquet
+from mvjax.io.parquet import read_parquet
 
 _CELLS_JUDGED = 1000
 

@@ -13,8 +13,9 @@ from mvjax.io.grids import Grid, read_grids
 from mvjax.io.names import listed, plain, split_name
 from mvjax.io.networks import NETWORK_SUFFIXES, read_network
 from mvjax.io.options import ReadOptions
+from mvjax.io.parquet import sheet_from_parquet
 from mvjax.io.scverse import read_scverse
-from mvjax.io.sheets import read_parquet, sheet_from_frame, sheet_from_grid
+from mvjax.io.sheets import sheet_from_grid
 from mvjax.io.workbooks import WORKBOOKS
 
 ARRAY_READERS: dict[str, Callable[[Path], dict[str, Any]]] = {
@@ -94,7 +95,7 @@ def read_file(
     elif is_graph or suffix in NETWORK_SUFFIXES:
         contents = read_network(path, options, node_ids, notes)
     elif is_parquet(path):
-        contents = Contents({"": sheet_from_frame(read_parquet(path), str(path), options, _fitted(known, stem))})
+        contents = Contents({"": sheet_from_parquet(path, options, _fitted(known, stem))})
     else:
         grids = read_grids(path, options.decimal)
         grids = _picked(grids, part, path) if part and "" not in grids else _without_remarks(grids, notes)

@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
 
 from mvjax.ops.memory import gigabytes, host_memory
 
@@ -46,3 +50,15 @@ def import_extra(module: str, extra: str, path: Path) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise Refusal(f'Reading {path} needs {module}. In the mvjax clone, run: pip install ".[{extra}]"') from error
+
+
+def checked(matrix: Any, path: Path) -> Any:
+    """The `matrix` in native byte order, or as CSR whose indices are sound."""
+    check_size(path, 0, matrix.shape)
+    if not sp.issparse(matrix):
+        return matrix if matrix.dtype.isnative else matrix.astype(matrix.dtype.newbyteorder("="))
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)  # SciPy's routines trust the indices, and would crash on bad ones.
+        if (np.diff(matrix.indptr) < 0).any():
+            raise ValueError("the index pointers of a sparse matrix decrease")
+    return sp.csr_array(matrix)

@@ -13,8 +13,8 @@ from mvjax.io.formats import holds_text, is_parquet
 from mvjax.io.grids import read_grids
 from mvjax.io.ids import Roster
 from mvjax.io.names import names_labels, split_name
+from mvjax.io.parquet import read_parquet
 from mvjax.io.sheet import Sheet
-from mvjax.io.sheets import read_parquet
 
 _SAMPLE_SHEET = re.compile(r"(?i)label|meta|sample|annot|pheno|batch|clinical")
 

@@ -24,7 +24,8 @@ from mvjax.io.ids import folded
 from mvjax.io.mpx import read_mpx
 from mvjax.io.names import listed, split_name
 from mvjax.io.options import ReadOptions
-from mvjax.io.sheets import read_parquet, sheet_from_grid
+from mvjax.io.parquet import read_parquet
+from mvjax.io.sheets import sheet_from_grid
 from mvjax.io.text import read_text
 from mvjax.io.workbooks import WORKBOOKS
 

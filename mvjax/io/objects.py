@@ -11,6 +11,8 @@ import scipy.sparse as sp
 from mvjax.data import Matrix, Table
 from mvjax.io.frames import as_frame, table_from_frame
 from mvjax.io.modalities import joined_batches, views_of
+from mvjax.io.on_disk import stored_object
+from mvjax.stored import Stored
 
 
 def as_tables(views: Any) -> dict[str, Table]:
@@ -72,6 +74,8 @@ def as_table(view: Any, name: str, *, source: str | None = None) -> Table:
         return table_from_frame(as_frame(view), what, source=source)
     if hasattr(view, "obs_names") and hasattr(view, "var_names"):
         return replace(as_table(view.X, name, source=source), ids=view.obs_names, columns=view.var_names)
+    if stored := view if isinstance(view, Stored) else stored_object(view, what):
+        return Table(stored, source=source)
     if not hasattr(view, "to_pandas"):
         view = as_matrix(view.to_memory() if hasattr(view, "to_memory") else view, what)
         if view.dtype.kind not in "OUS":

@@ -1,7 +1,6 @@
 """AnnData and MuData as .h5ad, .h5mu or .zarr: the views, and `obs`, which describes the samples."""
 
 import warnings
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from mvjax.data import Table
-from mvjax.io.arrays import check_stored_size, checked, open_hdf5
+from mvjax.io import on_disk
+from mvjax.io.arrays import check_stored_size, open_hdf5
 from mvjax.io.contents import Contents
-from mvjax.io.guards import Refusal, decoding, import_extra
+from mvjax.io.guards import Refusal, checked, decoding, import_extra
 from mvjax.io.modalities import joined_batches, views_of
 from mvjax.io.objects import as_table
 from mvjax.io.sheet import Sheet
@@ -24,7 +24,8 @@ def read_scverse(path: Path, part: str | None = None, notes: list[str] | None = 
     """The measurements or one `part`, with obs and the coordinates. The other matrices are not loaded."""
     notes = [] if notes is None else notes
     import_extra("anndata.io", "anndata", path)
-    with decoding(path, "AnnData or MuData"), _opened(path) as root, warnings.catch_warnings(action="ignore"):
+    with decoding(path, "AnnData or MuData"), warnings.catch_warnings(action="ignore"):
+        root = _opened(path)  # It closes once no large matrix refers to it.
         data, batch = _stand_in(root, path), None
         if root.attrs.get("axis") == 1 and (part or "").partition(":")[0] not in data.mod:
             data.mod = {name: _read(root["mod"][name], path) for name in data.mod}
@@ -45,7 +46,7 @@ def read_scverse(path: Path, part: str | None = None, notes: list[str] | None = 
 
 def _opened(path: Path) -> Any:
     if path.is_dir():
-        return nullcontext(import_extra("zarr", "anndata", path).open_group(path, mode="r"))
+        return import_extra("zarr", "anndata", path).open_group(path, mode="r")
     return open_hdf5(path, "anndata")
 
 
@@ -71,10 +72,14 @@ def _members(group: Any) -> dict[str, Any]:
     return {key: group[key] for key in keys if group[key].attrs.get("encoding-type") != "null"}
 
 
+def _is_node(node: Any) -> bool:
+    """Stacked batches are in memory already."""
+    return hasattr(node, "attrs") and not isinstance(node, pd.DataFrame)
+
+
 def _read(node: Any, path: Path) -> Any:
-    """The one place where anything is loaded from the file."""
-    if not hasattr(node, "attrs") or isinstance(node, pd.DataFrame):
-        return node  # Stacked batches are in memory already.
+    if not _is_node(node):
+        return node
     check_stored_size(node, path)
     return import_extra("anndata.io", "anndata", path).read_elem(node)
 
@@ -88,6 +93,8 @@ def _frame(node: Any, path: Path) -> pd.DataFrame:
 
 def _sheets(data: Any, path: Path, part: str | None) -> dict[str, Sheet]:
     def load(node: Any, name: str) -> Table:
+        if _is_node(node) and (stored := on_disk.stored_node(node, path, on_disk.LARGE_BYTES)):
+            return Table(stored)
         matrix = _read(node, path)
         return as_table(matrix if isinstance(matrix, pd.DataFrame) else checked(matrix, path), name)
 

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from mvjax.data import Matrix, Table
 from mvjax.io.cells import is_number
 from mvjax.io.frames import table_from_frame
+from mvjax.stored import Stored, in_memory
 
 Margin = dict[str, pd.Index]
 _NO_POSITIONS = np.empty(0, dtype=np.int64)
@@ -22,7 +23,7 @@ def words_at(row: np.ndarray = _NO_POSITIONS, column: np.ndarray = _NO_POSITIONS
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    values: Matrix
+    values: Matrix | Stored
     source: str
     rows: pd.Index | None = None
     columns: pd.Index | None = None
@@ -42,7 +43,8 @@ class Sheet:
 
     def transposed(self) -> "Sheet":
         sheet = self.without(rows=self.blank)
-        values = sp.csr_array(sheet.values.T) if sp.issparse(sheet.values) else sheet.values.T
+        values = in_memory(sheet.values).T
+        values = sp.csr_array(values) if sp.issparse(values) else values
         words = sheet.words.rename(columns={"row": "column", "column": "row"})
         return Sheet(values, self.source, sheet.columns, sheet.rows, words, margins=sheet.margins[::-1])
 
@@ -71,7 +73,7 @@ class Sheet:
 
     def column(self, position: int) -> pd.Series:
         """One column by id: numbers, or text if any cell is a word."""
-        values = self.values[:, [position]]
+        values = in_memory(self.values[:, [position]])
         cells = pd.Series((values.toarray() if isinstance(values, sp.csr_array) else values).ravel(), index=self.rows)
         words = self.words[self.words["column"] == position]
         if len(words):

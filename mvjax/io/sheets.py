@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,6 @@ from mvjax.io.cells import (
     mostly_numbers,
 )
 from mvjax.io.grids import COLUMNS_JUDGED, Grid
-from mvjax.io.guards import check_size, decoding
 from mvjax.io.layout import count_header_rows, has_header, holds_ids, id_position
 from mvjax.io.names import names_rows
 from mvjax.io.options import ReadOptions
@@ -54,17 +52,6 @@ def sheet_from_grid(grid: Grid, options: ReadOptions, known: Collection[str]) ->
         return sheet
     described = np.flatnonzero(pd.Index(sheet.columns).isin(top[0][: 1 + n_described]))
     return replace(sheet.without(columns=described), corner="feature")
-
-
-def read_parquet(path: Path) -> pd.DataFrame:
-    """A file, or a folder of the parts of one table."""
-    import pyarrow.parquet
-
-    with decoding(path, "Parquet"):
-        dataset = pyarrow.parquet.ParquetDataset(path)
-        shape = (sum(part.metadata.num_rows for part in dataset.fragments), len(dataset.schema))
-        check_size(path, 4 * shape[0] * shape[1], shape)
-        return dataset.read(use_pandas_metadata=True).to_pandas(split_blocks=True, self_destruct=True)
 
 
 def sheet_from_frame(frame: pd.DataFrame, source: str, options: ReadOptions, known: Collection[str]) -> Sheet:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from mvjax.io.contents import Contents
 from mvjax.io.modalities import SAMPLE, distinct_names
 from mvjax.io.names import listed
 from mvjax.io.sheet import Sheet
+from mvjax.stored import stack_rows
 
 _AFTER_THE_NAME = re.compile(r"(?i)([._-]((filtered|raw)_\w+_bc_)?matrix)?(\.[a-z]\w*)*$")
 
@@ -124,8 +124,7 @@ def _stacked_sheets(sheets: Sequence[Sheet], notes: list[str]) -> Sheet:
         moved = features.get_indexer(columns)[sheet.words["column"]]
         words.append(sheet.words.assign(row=sheet.words["row"] + n_rows, column=moved)[moved >= 0])
         n_rows += sheet.values.shape[0]
-    is_sparse = any(map(sp.issparse, blocks))
-    values = sp.vstack(list(map(sp.csr_array, blocks)), format="csr") if is_sparse else np.vstack(blocks)
+    values = stack_rows(blocks)
     rows = pd.Index(np.concatenate([sheet.rows for sheet in sheets]))
     described = pd.concat([pd.DataFrame(sheet.margins[0], range(sheet.values.shape[0])) for sheet in sheets])
     margin = {key: pd.Index(cells.fillna("")) for key, cells in described.items()}

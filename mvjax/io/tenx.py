@@ -10,9 +10,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from mvjax.data import Matrix, Table
-from mvjax.io.arrays import check_stored_size, checked, open_hdf5, read_matrix_market
+from mvjax.io.arrays import check_stored_size, open_hdf5, read_matrix_market
 from mvjax.io.contents import Contents
-from mvjax.io.guards import Refusal, decoding
+from mvjax.io.guards import Refusal, checked, decoding
 from mvjax.io.modalities import GENES, by_feature_type, distinct_names
 from mvjax.io.names import plain
 from mvjax.io.sheet import Sheet

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,14 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from mvjax.data import Graph, Layer, Matrix, Samples, SpatialGraph, Table, View, describe, union_of_ids
+from mvjax.data import Graph, Layer, Samples, SpatialGraph, Table, describe, union_of_ids
 from mvjax.ops.graphs import undirected
-from mvjax.ops.linalg import dense, row_blocks
+from mvjax.ops.linalg import dense
+from mvjax.prepare.batches import is_drawn_from_batch
+from mvjax.prepare.survey import surveyed
+from mvjax.stored import Matrix, Stored
 
+_FIRST_ROWS = 5000
 _CHANCE_OVERLAP = 0.03
 """Of two runs of 20,000 cells, this share have the same barcode by chance."""
 _STACK = "If they hold different samples with the same features, join them as batches, with --stack or anndata.concat."
@@ -53,11 +57,20 @@ def align(
         same = part.ids is None or part.ids.equals(samples)
         return np.arange(len(samples), dtype=np.int32) if same else samples.get_indexer(part.ids).astype(np.int32)
 
-    views = {}
+    placed = {}
     for name, table in tables.items():
-        row_of, kept = np.full(len(samples), -1, np.int32), np.flatnonzero(~_empty_rows(table.values))
-        row_of[positions(table)[kept]] = kept
-        views[name] = View(table, row_of)
+        row_of = np.full(len(samples), -1, np.int32)
+        row_of[positions(table)] = np.arange(table.values.shape[0])
+        placed[name] = table, row_of
+    factors = _as_categories(_by_sample("batch", batch, samples, ids is not None))
+    is_pilot = [is_drawn_from_batch(column.array, np.ones(len(samples), bool)) for _, column in factors.items()]
+    views = surveyed(placed, np.any(is_pilot, axis=0) if is_pilot else None)
+    for name, view in views.items():
+        for row, column in view.survey.infinite:
+            at = _cell(view.table.ids, view.table.columns, row, column)
+            raise ValueError(
+                f"{describe(name, view.table)} has an infinite value for sample {at[0]} in column {at[1]}."
+            )
     layers = {}
     for name, graph in graphs.items():
         nodes, present = positions(graph), np.zeros(len(samples), bool)
@@ -74,7 +87,6 @@ def align(
         if coordinates is None
         else _by_sample("coordinates", coordinates, samples, ids is not None).to_numpy(float)
     )
-    factors = _as_categories(_by_sample("batch", batch, samples, ids is not None))
     return Samples(samples, ids is not None, views, layers, annotations, places, factors, sources)
 
 
@@ -157,7 +169,8 @@ def _are_two_runs(one: Table, other: Table) -> bool:
 def _count_distinct(samples: Samples, enough: int) -> int:
     """The number of different samples, counted up to `enough`."""
     seen = set()
-    for sample in range(len(samples)):
+    # The drawn ones are in memory, and nearly always enough.
+    for sample in chain(samples.drawn(_FIRST_ROWS), range(len(samples))):
         rows: list[Any] = [
             view.table.values[[row]] if (row := view.row_of[sample]) >= 0 else [] for view in samples.views.values()
         ]
@@ -168,7 +181,7 @@ def _count_distinct(samples: Samples, enough: int) -> int:
     return len(seen)
 
 
-def _matrix(part: Table | Graph) -> Matrix:
+def _matrix(part: Table | Graph) -> Matrix | Stored:
     return part.values if isinstance(part, Table) else part.adjacency
 
 
@@ -181,26 +194,18 @@ def _check(what: str, part: Table | Graph) -> None:
         raise ValueError(f"{what} is empty: it has {values.shape[0]} sample(s) and {values.shape[1]} feature(s).")
     if part.ids is not None and part.ids.has_duplicates:
         raise ValueError(f"{what} repeats the sample id {part.ids[part.ids.duplicated()][0]!r}.")
-    for row, column in _bad_cells(values, is_graph):
-        columns = part.columns if isinstance(part, Table) else part.ids
-        at = (row if part.ids is None else part.ids[row], column if columns is None else columns[column])
-        if is_graph:
+    if isinstance(part, Graph):
+        edges = sp.csr_array(part.adjacency)
+        for entry in np.flatnonzero(~(np.isfinite(edges.data) & (edges.data >= 0)))[:1]:
+            at = _cell(part.ids, part.ids, edges.indptr.searchsorted(entry, "right") - 1, edges.indices[entry])
             raise ValueError(
-                f"{what}: the edge from {at[0]} to {at[1]} has the weight {values[row, column]:g}; "
+                f"{what}: the edge from {at[0]} to {at[1]} has the weight {edges.data[entry]:g}; "
                 "a weight cannot be negative, NaN or infinite."
             )
-        raise ValueError(f"{what} has an infinite value for sample {at[0]} in column {at[1]}.")
 
 
-def _bad_cells(values: Matrix, is_graph: bool) -> Sequence[tuple[int, int]]:
-    """The first infinite cell, or for a graph also a negative or NaN one."""
-    if isinstance(values, np.ndarray):
-        for rows in row_blocks(*values.shape):
-            if (bad := np.isinf(values[rows])).any():
-                return [(rows.start + row, column) for row, column in np.argwhere(bad)[:1]]
-        return []
-    bad = ~(np.isfinite(values.data) & (values.data >= 0)) if is_graph else np.isinf(values.data)
-    return [(values.indptr.searchsorted(i, "right") - 1, values.indices[i]) for i in np.flatnonzero(bad)[:1]]
+def _cell(ids: pd.Index | None, columns: pd.Index | None, row: int, column: int) -> tuple[object, object]:
+    return row if ids is None else ids[row], column if columns is None else columns[column]
 
 
 def _check_positions(parts: Sequence[tuple[str, Table | Graph]]) -> None:
@@ -215,17 +220,6 @@ def _check_positions(parts: Sequence[tuple[str, Table | Graph]]) -> None:
             )
     if unnamed and not all(ids.equals(named[0]) for ids in named):
         raise ValueError(f"{describe(*unnamed[0])} has no ids, and the other inputs list theirs in different orders.")
-
-
-def _empty_rows(values: Matrix) -> np.ndarray:
-    if isinstance(values, np.ndarray):
-        suspects = np.flatnonzero(np.isnan(values[:, 0]))
-    else:
-        suspects = np.flatnonzero(np.diff(values.indptr) == values.shape[1])
-    empty = np.zeros(values.shape[0], bool)
-    for block in row_blocks(len(suspects), values.shape[1]):
-        empty[suspects[block]] = np.isnan(dense(values[suspects[block]])).all(1)
-    return empty
 
 
 def _placed(adjacency: sp.csr_array, positions: np.ndarray, n_nodes: int) -> sp.csr_array:

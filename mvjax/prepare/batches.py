@@ -15,8 +15,10 @@ from sklearn.utils.extmath import row_norms
 
 from mvjax.cluster.kmeans import kmeans
 from mvjax.cluster.separation import renumbered
+from mvjax.data import priorities
 from mvjax.ops.linalg import group_means
 
+_ROWS, _ROWS_PER_BATCH = 10_000, 300
 _MOST_CENTRES, _ROWS_PER_CENTRE = 50, 30
 _ROUNDS, _SHIFT_ROUNDS = 8, 4
 _TEMPERATURE = 0.1
@@ -69,6 +71,13 @@ class Correction(NamedTuple):
         signal = max((sizes @ row_norms(departures, squared=True) - noise * (sizes > 1).sum()) / sizes.sum(), 0)
         local = departures * (sizes * signal / (sizes * signal + noise))[:, None]
         return (shift * max(0, 1 - noise / sizes.sum() / max(shift @ shift, 1e-12)) + local).astype(np.float32)
+
+
+def is_drawn_from_batch(batch: pd.Categorical, is_eligible: np.ndarray) -> np.ndarray:
+    """[samples]: those that a correction is fitted on, among which even a small batch has enough."""
+    sizes = np.bincount(batch.codes[is_eligible], minlength=len(batch.categories))
+    chances = np.maximum(_ROWS / max(sizes.sum(), 1), _ROWS_PER_BATCH / sizes.clip(1))
+    return is_eligible & (priorities(len(batch)) < chances[batch.codes])
 
 
 def fit_correction(rng: np.random.Generator, points: np.ndarray, batch: pd.Categorical) -> Correction:

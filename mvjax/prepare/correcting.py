@@ -1,12 +1,9 @@
 """Fitting a correction for each batch factor and table, and extending it to new batches."""
 
 import numpy as np
-import pandas as pd
 
-from mvjax.prepare.batches import Correction, fit_correction
+from mvjax.prepare.batches import Correction, fit_correction, is_drawn_from_batch
 from mvjax.prepare.prepared import Prepared
-
-_ROWS, _ROWS_PER_BATCH = 10_000, 300
 
 
 def correct_batches(
@@ -23,15 +20,9 @@ def correct_batches(
         for name, view in samples.views.items():
             batch, known = samples.batch[factor].array, fitted[factor][name] if fitted else None
             is_new = ~batch.isin(list(known.batches) if known else [])
-            rows = _some_of_each(rng, batch, np.flatnonzero(view.present & is_new))
+            rows = np.flatnonzero(is_drawn_from_batch(batch, view.present & is_new))
             points = prepared.reduced(name, rows, even_rows=False)
             corrections[factor][name] = (
                 known.extended(points, batch[rows]) if known else fit_correction(rng, points, batch[rows])
             )
     prepared.preparation = prepared.preparation._replace(correction=corrections or None)
-
-
-def _some_of_each(rng: np.random.Generator, batch: pd.Categorical, rows: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(batch.codes[rows])
-    chances = np.maximum(_ROWS / max(len(rows), 1), _ROWS_PER_BATCH / sizes.clip(1))
-    return rows[rng.random(len(rows)) < chances[batch.codes[rows]]]

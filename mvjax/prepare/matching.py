@@ -14,6 +14,7 @@ from mvjax.prepare.prepared import Preparation, Prepared
 from mvjax.prepare.reduction import Reducer
 from mvjax.prepare.screening import Screen, screened
 from mvjax.prepare.spatial import SPATIAL, with_spatial_graph
+from mvjax.stored import Matrix, changed_by
 
 Part = TypeVar("Part", Table, Graph)
 # With more of the fitted columns absent, the labels would begin to change.
@@ -131,11 +132,13 @@ def _with_fitted_columns(name: str, table: Table, reducer: Reducer, screen: Scre
     if len(absent) >= _ABSENT_SHARE * n_fitted:
         raise ValueError(f"{what} lacks the fitted column {absent[0]!r}; it lacks {len(absent):,} of {n_fitted:,}.")
     source = given.get_indexer(fitted)
-    values = table.values[:, source]
-    if (source < 0).any() and sp.issparse(values):
-        values = sp.csr_array(values * (source >= 0))
-    elif (source < 0).any():
-        values = np.where(source >= 0, values, np.where(fitted.isin(absent), np.nan, 0))
+
+    def with_absent(values: Matrix) -> Matrix:
+        if sp.issparse(values):
+            return sp.csr_array(values * (source >= 0))
+        return np.where(source >= 0, values, np.where(fitted.isin(absent), np.nan, 0))
+
+    values = changed_by(with_absent, table.values[:, source]) if (source < 0).any() else table.values[:, source]
     notes = [
         f"View {name} {problem.format(len(names))}, such as {names[0]!r}."
         for problem, names in (

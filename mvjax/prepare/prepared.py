@@ -11,15 +11,19 @@ import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
 from mvjax.data import Samples
+from mvjax.ops.devices import aligned
 from mvjax.ops.graphs import filter_layers
+from mvjax.ops.processes import own_share
 from mvjax.prepare.batches import Correction
 from mvjax.prepare.reduction import Reducer
 from mvjax.prepare.screening import Screen
 from mvjax.prepare.stack import Stack
 from mvjax.prepare.structure import Structure
+from mvjax.stored import Stored
 
 # Widths are rounded up to a multiple of this, so that other data reuses the compiled code.
 _WIDTH_STEP = 32
+_BLOCK_ROWS, _FEW_JUMPS = 16_384, 8
 # Beyond this size, filtered features are not kept but computed again, one layer at a time.
 _KEPT_VALUES = 1 << 28
 
@@ -54,6 +58,7 @@ class Prepared:
     noise_tables: list[str] = field(default_factory=list)
     """The tables that the fit could not tell from noise."""
     noise_layers: list[str] = field(default_factory=list)
+    _remembered: dict[str, list[tuple[np.ndarray, np.ndarray]]] = field(default_factory=dict, init=False)
     _filtered: dict[tuple[int, bool], list[tuple[int, np.ndarray]]] = field(default_factory=dict, init=False)
 
     @property
@@ -69,13 +74,38 @@ class Prepared:
     def reduced(self, name: str, rows: np.ndarray, even_rows: bool = True) -> np.ndarray:
         """[rows, width]: one table's components without batch effects, with zeros where it is missing."""
         view, reducer = self.samples.views[name], self.preparation.reducers[name]
-        reduced = reducer(view, rows)
+        reduced = self._recalled(name, rows)
+        reduced = reducer(view, rows) if reduced is None else reduced
         for factor, corrections in (self.preparation.correction or {}).items():
             reduced = corrections[name](reduced, self.samples.batch[factor].array[rows])
             reduced[~view.present[rows]] = 0
         if even_rows and reducer.even_rows:
             reduced /= np.sqrt((1 + row_norms(reduced, squared=True)) / 2)[:, None]
         return reduced
+
+    def remember(self, name: str, rows: np.ndarray) -> None:
+        """Project one table once for the samples at these ascending `rows`, which will be asked for again."""
+        if len(rows):
+            projected = self.preparation.reducers[name](self.samples.views[name], rows)
+            self._remembered.setdefault(name, []).append((rows, projected))
+
+    def blocks(self) -> list[np.ndarray]:
+        """This process's share of the samples, in blocks that read each table on disk once."""
+        rows, step = np.arange(len(self.samples))[own_share(len(self.samples))], _BLOCK_ROWS
+        for name, view in self.samples.views.items():
+            if isinstance(values := view.table.values, Stored) and self.preparation.table_weights[name]:
+                step = min(step, int(np.diff(values.bounds).max()))
+                in_file = view.row_of[rows][view.present[rows]]
+                if np.count_nonzero(np.diff(in_file) < 0) > _FEW_JUMPS and self._recalled(name, rows) is None:
+                    self.remember(name, rows)  # In another order than the samples, each block would read all of it.
+        return np.split(rows, range(step, len(rows), step))
+
+    def _recalled(self, name: str, rows: np.ndarray) -> np.ndarray | None:
+        for known, components in self._remembered.get(name, ()):
+            places = known.searchsorted(rows).clip(max=len(known) - 1)
+            if (known[places] == rows).all():
+                return components[places]
+        return None
 
     def stack(self, rows: np.ndarray, even_rows: bool = True) -> Stack:
         """The reduced views of the samples at `rows`. A view that is left out is missing for all."""
@@ -121,7 +151,9 @@ class Prepared:
     def filtered(self, order: int, lazy: bool) -> Iterator[tuple[int, np.ndarray]]:
         """The index of each layer that counts, and the `features` after its low-pass filter."""
         used = np.flatnonzero(self.layer_weights).tolist()
-        results = zip(used, filter_layers([self.layers[i] for i in used], self.features, order, lazy), strict=True)
+        self.features = aligned(self.features)
+        smooth = filter_layers([self.layers[i] for i in used], self.features, order, lazy)
+        results = ((index, next(smooth)) for index in used)  # `zip` would hold each while the next is computed.
         if len(used) * self.features.size > _KEPT_VALUES:
             return results
         if (order, lazy) not in self._filtered:

@@ -6,18 +6,23 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
-from mvjax.data import Matrix, View
+from mvjax.data import PILOT_ROWS, Matrix, View
 from mvjax.ops.evidence import beyond_chance, dip_z, soft_step
-from mvjax.ops.linalg import principal_axes, row_blocks, sample_rows
+from mvjax.ops.linalg import principal_axes
+from mvjax.prepare.projection import project
 from mvjax.prepare.scaling import NARROW, WIDE, WITH_DEPTH, Scaler, choose_kind, fit_scaler, nearly_all, nonzero_values
 from mvjax.prepare.screening import spread_rows
 from mvjax.prepare.spectrum import Spectrum, against_noise
 from mvjax.prepare.units import Units, fit_units
+from mvjax.stored import take_rows
 
 _FITTED_VALUES = 1 << 24
 _LEVEL_ROWS = 1000
 _NOISE_MARGIN = 2.2
-_FITTED_ROWS = (1000, 200_000)
+_LEAST_FITTED_ROWS = 1000
+_VALUES_PER_BLOCK, _LEAST_BLOCK_ROWS = 1 << 23, 128
+_WORTH_COMPILING = 1 << 26
+"""Values in a table."""
 
 
 class Reducer(NamedTuple):
@@ -43,9 +48,14 @@ class Reducer(NamedTuple):
         """[samples, width], with zeros where the view is missing, and with rows not yet evened."""
         reduced = np.zeros((len(samples), self.width), np.float32)
         having = np.flatnonzero(view.row_of[samples] >= 0)
-        for block in row_blocks(len(having), _cost_per_row(view.table.values, self.scaler.kind)):
-            scaled = self.scaler(view.table.values[view.row_of[samples[having[block]]]])
-            reduced[having[block]] = (scaled @ self.axes if self.axes.size else scaled) - self.shift
+        having = having[np.argsort(view.row_of[samples[having]], stable=True)]  # As they lie in a file.
+        on_device = view.survey.values_per_row * view.table.values.shape[0] > _WORTH_COMPILING
+        step = max(_LEAST_BLOCK_ROWS, _VALUES_PER_BLOCK // view.survey.values_per_row)
+        for start in range(0, len(having), step):
+            block = having[start : start + step]
+            values = take_rows(view.table.values, view.row_of[samples[block]])
+            projected = project(values, self.scaler, self.axes, on_device) if self.axes.size else self.scaler(values)
+            reduced[block] = projected - self.shift
         return reduced
 
 
@@ -57,18 +67,18 @@ def fit_reducer(
     Beside a graph the components keep their own sizes, since the filter removes the noise. Otherwise strong ones
     are damped, those in the noise fade, and rows get similar lengths.
     """
-    table, rows = view.table, view.row_of[view.present]
+    table = view.table
 
-    def sample(kind: str) -> Matrix:
-        limit = int(np.clip(_FITTED_VALUES // _cost_per_row(table.values, kind), *_FITTED_ROWS))
-        return table.values[rows[sample_rows(rng, len(rows), limit)]]
+    def sample(stays_sparse: bool) -> Matrix:
+        per_row = view.survey.values_per_row if stays_sparse else table.values.shape[1]
+        return view.sample(int(np.clip(_FITTED_VALUES // per_row, _LEAST_FITTED_ROWS, PILOT_ROWS)))
 
     columns = None if table.columns is None else list(table.columns.astype(str))
     indicators = [] if table.indicators is None else np.array(columns)[table.indicators].tolist()
-    values = sample(kind or "counts")
+    values = sample(kind is None or kind in WITH_DEPTH)
     if kind is None:
         kind = choose_kind(values, bool(indicators))
-        values = sample(kind) if kind not in WITH_DEPTH and sp.issparse(values) else values
+        values = sample(False) if kind not in WITH_DEPTH and sp.issparse(values) else values
     scaler = fit_scaler(rng, values, kind)
     if kind == "none":
         shift = np.zeros(values.shape[1], np.float32)
@@ -143,8 +153,3 @@ def _level(scaler: Scaler, values: Matrix, scaled: Matrix, gains: np.ndarray) ->
     direction = direction / (np.linalg.norm(direction) or 1)
     # A direction that rests on a few features may be what marks a group; one that moves hundreds alike is not.
     return (share * soft_step(direction.sum() ** 2, WIDE) * direction).astype(np.float32)
-
-
-def _cost_per_row(values: Matrix, kind: str) -> int:
-    stays_sparse = kind in WITH_DEPTH and sp.issparse(values)
-    return values.size // values.shape[0] + 1 if stays_sparse else values.shape[1]

@@ -1,14 +1,15 @@
 """Putting a table's values on a scale where distances mean something. The kind is chosen from the values."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from mvjax.data import Matrix
+from mvjax.data import PILOT_ROWS, Matrix
+from mvjax.ops.evidence import CHANCE_Z
 from mvjax.ops.linalg import dense, row_blocks, sample_rows
 
 KINDS = {
@@ -28,6 +29,7 @@ _STRAY_SHARE = 0.01
 """So many of the values may be wild, or of the wrong sign or kind, without changing the treatment."""
 _LEAST_PANEL = 8
 _SCALE_RANGE = 2.0
+_JUDGED_VALUES = 1 << 19
 _QUANTILE_ROWS, _LATTICE_ROWS = 5000, 200
 
 
@@ -46,43 +48,61 @@ class Scaler(NamedTuple):
     def __call__(self, values: Matrix) -> Matrix:
         """float32 values without NaN. Only those with a depth can come out sparse."""
         if self.kind in WITH_DEPTH:
-            return self._unit_roots(values)
+            return normalize(self.roots(as_floats(values)), copy=False).astype(np.float32, copy=False)
         scaled = np.empty(values.shape, np.float32)
         for rows in row_blocks(*values.shape):
-            block = self._uncentred(values[rows])
-            block -= self.center
-            block *= self.scale
-            np.copyto(block, self.origin if self.kind == "none" else 0, where=np.isnan(block))
-            scaled[rows] = block
+            scaled[rows] = self.centred(values[rows])
         return scaled
 
-    def _unit_roots(self, values: Matrix) -> Matrix:
-        rooted = _floats(values)
-        stored, columns = (rooted, slice(None)) if isinstance(rooted, np.ndarray) else (rooted.data, rooted.indices)
-        if (missing := np.isnan(stored)).any():
-            np.copyto(stored, self.center[columns], where=missing)
-        if self.log_base:
-            np.expm1(stored * math.log(self.log_base), out=stored)
-        np.copysign(np.sqrt(np.abs(stored)), stored, out=stored)
-        stored *= self.scale[columns]
-        return normalize(rooted, copy=False).astype(np.float32, copy=False)
+    def of_columns(self, columns: slice) -> "Scaler":
+        """The scaler of those columns alone."""
+        return self._replace(**{name: getattr(self, name)[columns] for name in self._fields[1:6]})
 
-    def _uncentred(self, values: Matrix) -> np.ndarray:
-        # In float64, so that a huge offset leaves the differences whole.
-        block = np.clip(dense(values), self.low, self.high, dtype=np.float64)
-        if self.kind == "positive":
-            block -= self.origin
-            np.sqrt(block, out=block)
-        return block
+    def roots(self, values: Any) -> Any:
+        """For a kind with a depth: the roots, in rows of any length. Takes floats of NumPy, SciPy or JAX."""
+        is_sparse = hasattr(values, "indptr")
+        stored, columns = (values.data, values.indices) if is_sparse else (values, None)
+        xp = stored.__array_namespace__()
+        is_missing = xp.isnan(stored)
+        if xp is not np or is_missing.any():
+            stored = xp.where(is_missing, self.center[columns].astype(stored.dtype), stored)
+        if self.log_base:
+            stored = xp.expm1(stored * math.log(self.log_base))
+        stored = xp.copysign(xp.sqrt(abs(stored)), stored) * self.scale[columns]
+        return _with_data(values, stored) if is_sparse else stored
+
+    def centred(self, values: Any) -> Any:
+        """For the other kinds: the scaled values as float32. Takes NumPy, SciPy or dense JAX."""
+        block = self._uncentred(values)
+        xp = block.__array_namespace__()
+        block -= self.center[None]
+        block *= self.scale[None]
+        return xp.where(xp.isnan(block), self.origin[None] if self.kind == "none" else 0, block).astype(np.float32)
+
+    def _uncentred(self, values: Any) -> Any:
+        # On the host these bounds are float64, so that a huge offset leaves the differences whole.
+        block = dense(values).astype(self.low.dtype).clip(self.low[None], self.high[None])
+        return (block - self.origin[None]) ** 0.5 if self.kind == "positive" else block
+
+
+def row_squares(values: Any) -> Any:
+    """[rows]: the squared lengths, of floats of NumPy, SciPy or JAX."""
+    squares = _with_data(values, values.data**2) if hasattr(values, "indptr") else values**2
+    return (squares @ np.ones((values.shape[1], 1), values.dtype))[:, 0]
+
+
+def _with_data(sparse: Any, data: Any) -> Any:
+    return type(sparse)((data, sparse.indices, sparse.indptr), shape=sparse.shape)
 
 
 def choose_kind(values: Matrix, has_categories: bool) -> str:
     """The kind that suits a sample of a table's rows. It goes by shares of the values, never by single ones."""
-    width, nonzero = values.shape[1], nonzero_values(values)
     if has_categories:
         return "scaled"
+    all_rows, values = values, values[:: 1 + min(values.size // _JUDGED_VALUES, values.shape[0] // _LATTICE_ROWS)]
+    width, nonzero = values.shape[1], nonzero_values(values)
     if not nearly_all(nonzero > 0):
-        return "centered" if _are_components(values) else "scaled"
+        return "centered" if _are_components(all_rows) else "scaled"
     n_missing = np.isnan(values if isinstance(values, np.ndarray) else values.data).sum()
     is_sparse = 2 * len(nonzero) < math.prod(values.shape) - n_missing
     if width < _LEAST_PANEL or not len(nonzero):
@@ -114,10 +134,17 @@ def nearly_all(holds: np.ndarray) -> bool:
 
 
 def _are_components(values: Matrix) -> bool:
-    """Whether the first columns are far less correlated than even independent ones would be."""
+    """Whether the first columns are far less correlated than even independent ones would be.
+
+    In a sample of a larger table they are only as independent ones are, but their variances fall from first to last.
+    """
     first = pd.DataFrame(dense(values[:, :_LEAST_PANEL]), dtype=float)
     correlations = abs(first.corr(min_periods=2).to_numpy()[np.triu_indices(first.shape[1], 1)])
-    return len(correlations) > 1 and bool(np.median(correlations) * len(first) ** 0.5 < _STRAY_SHARE)
+    if len(correlations) < 2:
+        return False
+    z, steps = np.median(correlations) * len(first) ** 0.5, first.std().pct_change()[1:]
+    are_falling = (steps < CHANCE_Z / len(first) ** 0.5).all() and steps.sum() < -(CHANCE_Z**2) / len(first) ** 0.5
+    return bool(z < _STRAY_SHARE or (len(first) >= PILOT_ROWS and z < CHANCE_Z and are_falling))
 
 
 def _share_a_depth(values: np.ndarray) -> bool:
@@ -132,7 +159,9 @@ def _log_base(values: Matrix) -> float | None:
 
     Once the logarithm is undone, a row's two smallest values stand for one read and two.
     """
-    distinct = [np.unique(nonzero_values(values[[row]]))[:2] for row in range(min(values.shape[0], _LATTICE_ROWS))]
+    first = values[:_LATTICE_ROWS]
+    rows = first if isinstance(first, np.ndarray) else np.split(first.data, first.indptr[1:-1])
+    distinct = [np.unique(nonzero_values(row))[:2] for row in rows]
     pairs = np.array([pair for pair in distinct if len(pair) == 2 and 0 < pair[0] < pair[1] < 50]).reshape(-1, 2)
     if 2 * len(pairs) < len(distinct) or np.isclose(pairs[:, 1], 2 * pairs[:, 0], rtol=_STRAY_SHARE).mean() > 0.5:
         return None
@@ -147,7 +176,7 @@ def fit_scaler(rng: np.random.Generator, values: Matrix, kind: str) -> Scaler:
     """The scaler of that `kind` for a sample of a table's rows."""
     n_rows, width = values.shape
     if kind in WITH_DEPTH:
-        magnitudes = abs(_floats(values))
+        magnitudes = abs(as_floats(values))
         n_missing = (magnitudes != magnitudes).sum(0)
         np.nan_to_num(magnitudes if isinstance(magnitudes, np.ndarray) else magnitudes.data, copy=False)
         means, unused = magnitudes.sum(0) / (n_rows - n_missing).clip(1), np.zeros(0)
@@ -182,9 +211,10 @@ def _fit_columns(values: np.ndarray, kind: str) -> np.ndarray:
     return np.stack([low, high, origin, columns.mean().fillna(0), columns.std(ddof=0).fillna(0)])
 
 
-def _floats(values: Matrix) -> Matrix:
-    """A copy as floats, sparse where that makes products faster."""
+def as_floats(values: Matrix) -> Matrix:
+    """As float32 or float64, and sparse where that makes products faster. It may share the memory of `values`."""
     is_thin = (
         isinstance(values, np.ndarray) and values.dtype != np.float16 and np.count_nonzero(values) < values.size / 8
     )
-    return (sp.csr_array(values) if is_thin else values).astype(float if values.dtype == float else np.float32)
+    values = sp.csr_array(values) if is_thin else values
+    return values.astype(float if values.dtype == float else np.float32, copy=False)

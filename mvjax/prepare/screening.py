@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from mvjax.data import Matrix, Samples, Table, View
-from mvjax.ops.linalg import dense, row_blocks
+from mvjax.data import PILOT_ROWS, Matrix, Samples, Table, View
+from mvjax.ops.linalg import dense
 from mvjax.prepare.scaling import nearly_all
+from mvjax.prepare.survey import row_constants, surveyed
+from mvjax.stored import changed_by
 
 SAMPLE_TAG = re.compile(
     r"(?i)(.*:)?(htos?|cmos?|hash[ _-]?(tag)?s?|hashing|sample[ _-]?tags?|multiplexing[ _]capture)([ _.-]\w+|\d+\w*)?"
@@ -40,15 +41,18 @@ class Screen(NamedTuple):
 
     def __call__(self, view: View) -> View:
         """`view` without the columns, and with gaps in place of the codes and the blank rows."""
-        table, values = view.table, view.table.values
+        table = view.table
         if self.columns:
-            table = table.take_columns(np.delete(np.arange(values.shape[1]), self.columns))
-            values = table.values
-        is_blank = np.isin(_row_constants(values), self.blank_values + self.missing_codes)
+            table = table.take_columns(np.delete(np.arange(table.values.shape[1]), self.columns))
+            view = surveyed({"": (table, view.row_of)})[""]
         if self.missing_codes:
-            values = np.where(np.isin(dense(values), self.missing_codes), np.nan, dense(values))
-        table = Table(values, table.ids, table.columns, table.indicators, table.source)
-        return View(table, np.where(is_blank[view.row_of], -1, view.row_of))
+            table = replace(table, values=changed_by(self._with_gaps, table.values))
+        constants = view.survey.constants
+        is_blank = np.isin(view.row_of, constants.index[constants.isin(self.blank_values + self.missing_codes)])
+        return View(table, np.where(is_blank, -1, view.row_of), view.survey)
+
+    def _with_gaps(self, values: Matrix) -> Matrix:
+        return np.where(np.isin(dense(values), self.missing_codes), np.nan, dense(values))
 
 
 def screened(samples: Samples, screens: Mapping[str, Screen]) -> tuple[Samples, list[str]]:
@@ -70,7 +74,7 @@ def fit_screen(name: str, view: View) -> tuple[Screen, list[str]]:
         f"View {name}: {_listed(table, columns)} left out, as {why}." for why, columns in reasons.items() if columns
     ]
     columns = sorted({column for found in reasons.values() for column in found})
-    seen = seen[:, np.delete(np.arange(seen.shape[1]), columns)]
+    seen = seen[:, np.delete(np.arange(seen.shape[1]), columns)] if columns else seen
     screen = Screen(columns, _missing_codes(seen), _blank_values(seen))
     notes += [f"View {name}: the value {code} is read as missing." for code in screen.missing_codes]
     return screen, notes
@@ -78,9 +82,7 @@ def fit_screen(name: str, view: View) -> tuple[Screen, list[str]]:
 
 def spread_rows(view: View) -> Matrix:
     """Rows from all over the table, as many as can be looked through in a moment."""
-    rows = view.row_of[view.present]
-    step = 1 + min(view.table.values.size // _VALUES_SEEN, len(rows) // _LEAST_ROWS_SEEN)
-    return view.table.values[rows[::step]]
+    return view.sample(int(np.clip(_VALUES_SEEN // view.survey.values_per_row, _LEAST_ROWS_SEEN, PILOT_ROWS)))
 
 
 def _nuisance_columns(table: Table, seen: Matrix, n_rows: int) -> dict[str, list[int]]:
@@ -136,7 +138,7 @@ def _missing_codes(seen: Matrix) -> list[float]:
 
 def _blank_values(seen: Matrix) -> list[float]:
     """Zero and the values of constant rows, where no row would hold only that value by chance."""
-    constants = _row_constants(seen)
+    constants = row_constants(seen)
     varied = seen[np.isnan(constants)]
     stored = varied.ravel() if isinstance(varied, np.ndarray) else varied.data
     if len(pd.unique(stored)) <= _FEW_VALUES:
@@ -147,17 +149,3 @@ def _blank_values(seen: Matrix) -> list[float]:
         if np.log((n_equal + 1) / (n_rows + 1)).sum() < -2 * np.log(n_rows):
             blank.append(value)
     return sorted(blank)
-
-
-def _row_constants(values: Matrix) -> np.ndarray:
-    """[rows]: the one value that each row holds, or NaN if it holds several."""
-    constants = np.full(values.shape[0], np.nan)
-    if isinstance(values, sp.csr_array):
-        constants[values.count_nonzero(axis=1) == 0] = 0
-        return constants
-    suspects = np.flatnonzero(~(abs(values[:, 0].astype(float) - values[:, -1]) > 0))
-    for block in row_blocks(len(suspects), values.shape[1]):
-        rows = values[suspects[block]].astype(float)
-        least, greatest = np.fmin.reduce(rows, axis=1), np.fmax.reduce(rows, axis=1)
-        constants[suspects[block]] = np.where(least == greatest, least, np.nan)
-    return constants

@@ -8,7 +8,6 @@ from itertools import compress
 import numpy as np
 
 from mvjax.data import Samples
-from mvjax.ops.linalg import sample_rows
 from mvjax.options import Options
 from mvjax.prepare.align import check_clusterable
 from mvjax.prepare.correcting import correct_batches
@@ -20,6 +19,7 @@ from mvjax.prepare.scaling import KINDS
 from mvjax.prepare.screening import SAMPLE_TAG, Screen, fit_screen, screened
 from mvjax.prepare.spectrum import Spectrum
 from mvjax.prepare.table_weights import narrowness_weights, table_evidence
+from mvjax.progress import tracked
 
 _JUDGED_ROWS = 10_000
 _TISSUE_THRIFT = 6
@@ -46,7 +46,7 @@ def prepare(rng: np.random.Generator, samples: Samples, options: Options) -> Pre
     if is_spatial:  # Smoothing makes patches of any noise, so a tissue keeps only its strong components.
         rank = math.ceil(options.n_components / _TISSUE_THRIFT)
     reducers, spectra = {}, []
-    for name, view in samples.views.items():
+    for name, view in tracked("Preparing", samples.views.items()):
         reducers[name], spectrum = fit_reducer(rng, view, kinds.get(name), rank, beside_graph=bool(samples.layers))
         spectra.append(spectrum)
         kind = reducers[name].scaler.kind
@@ -59,19 +59,19 @@ def prepare(rng: np.random.Generator, samples: Samples, options: Options) -> Pre
     weights |= {name: 0.0 for name, weight in fixed_tables.items() if not weight}
     preparation = Preparation(reducers, screens, weights, dict.fromkeys(samples.layers, 1.0), spatial=is_spatial)
     prepared = Prepared(samples, preparation, cautions + notes)
+    for name in reducers:
+        prepared.remember(name, samples.drawn(_JUDGED_ROWS))
     correct_batches(rng, prepared, None)
     if reducers:
-        _weigh_tables(rng, prepared, spectra, fixed_tables, options)
+        _weigh_tables(prepared, spectra, fixed_tables, options)
     if samples.layers:
         prepare_network(rng, prepared, spectra, fixed_layers, options)
     return prepared
 
 
-def _weigh_tables(
-    rng: np.random.Generator, prepared: Prepared, spectra: list[Spectrum], fixed: Mapping[str, float], options: Options
-) -> None:
+def _weigh_tables(prepared: Prepared, spectra: list[Spectrum], fixed: Mapping[str, float], options: Options) -> None:
     samples, table_weights = prepared.samples, prepared.preparation.table_weights
-    stack = prepared.stack(sample_rows(rng, len(samples), _JUDGED_ROWS))
+    stack = prepared.stack(samples.drawn(_JUDGED_ROWS))
     weights, evidence = np.array(list(table_weights.values())), table_evidence(stack, spectra)
     prepared.noise_tables = list(compress(table_weights, (evidence == 0) & (weights > 0)))
     if options.drop_noise:

@@ -1,6 +1,7 @@
-"""The features that set each cluster apart from the rest, in one or two passes over each table."""
+"""The features that set each cluster apart from the rest, in one pass over each table."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +10,16 @@ import pandas as pd
 import scipy.sparse as sp
 
 from mvjax.data import Matrix, View
+from mvjax.ops.processes import own_share, summed
+from mvjax.progress import reach
 from mvjax.report.spreadsheet import write_csv
+from mvjax.stored import take_rows
 
 COLUMNS = ["view", "cluster", "feature", "effect_size", "mean_inside", "mean_outside"]
 N_HIGHER, N_LOWER = 15, 5
 _VALUES_PER_BLOCK = 1 << 21
-_PAIRS_PER_COMPARISON = 1 << 20
+_SAMPLED_ROWS = 2000
+_PAIRS_PER_COMPARISON = 1 << 22
 """Clusters x features that are held at once."""
 
 
@@ -61,7 +66,7 @@ def compare_clusters(
     log(1 + count) at equal depth, since otherwise every feature marks the cluster with the deepest samples.
     The means are in the table's own units. Missing values are left out.
     """
-    for view, (table, row_of) in views.items():
+    for index, (view, (table, row_of, _)) in enumerate(views.items()):
         n_rows, n_features = table.values.shape
         row_labels = np.full(n_rows, -1)
         row_labels[row_of[row_of >= 0]] = labels[row_of >= 0]
@@ -71,11 +76,11 @@ def compare_clusters(
         features = np.array(
             [str(name) for name in (range(n_features) if table.columns is None else table.columns)], object
         )
-        summed = _Summed.of(table.values, view in counts)
+        sums = _Summed.of(views[view], view in counts, (index / len(views), (index + 1) / len(views)))
         step = max(1, _PAIRS_PER_COMPARISON // n_features)
-        overall = summed.moments(np.minimum(row_labels, 0), np.zeros(1, int)) if len(clusters) > step else None
+        overall = sums.moments(np.minimum(row_labels, 0), np.zeros(1, int)) if len(clusters) > step else None
         for some in np.split(clusters, range(step, len(clusters), step)):
-            moments = summed.moments(row_labels, some)
+            moments = sums.moments(row_labels, some)
             whole = moments.sum(1, keepdims=True) if overall is None else overall
             yield Comparison(view, some, features, *_compare_with_rest(moments, whole))
 
@@ -106,63 +111,67 @@ def _strongest(effect: np.ndarray) -> np.ndarray:
 class _Summed(NamedTuple):
     """A table, and what makes its values comparable."""
 
-    values: Matrix
-    factors: np.ndarray | None
-    """[rows]: what brings counts to equal depth."""
+    view: View
+    depth: float | None
+    """To which counts are brought."""
     offset: np.ndarray | None
     """[features]: a huge one would swallow the variance of the squares. Sparse values cannot have one."""
+    span: tuple[float, float]
+    """Its part of the progress of writing."""
 
     @classmethod
-    def of(cls, values: Matrix, counts: bool) -> "_Summed":
-        if not counts:
-            return cls(values, None, np.nan_to_num(np.fmin.reduce(values)) if isinstance(values, np.ndarray) else None)
-        blocks = _in_blocks(np.arange(values.shape[0]), values)
-        depths = np.concatenate([_without_gaps(values[rows])[0].sum(1) for rows in blocks])
-        return cls(values, depths.mean() / np.where(depths > 0, depths, np.inf), None)
+    def of(cls, view: View, counts: bool, span: tuple[float, float]) -> "_Summed":
+        some = view.sample(_SAMPLED_ROWS)
+        if counts:
+            return cls(view, float(_without_gaps(some, np.float64)[0].sum(1).mean()), None, span)
+        return cls(view, None, np.nan_to_num(np.fmin.reduce(some)) if isinstance(some, np.ndarray) else None, span)
 
     def moments(self, labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
         """By cluster and feature: the number of values, their sum, and the sum and squared sum of what is compared."""
-        moments = np.zeros((4, len(clusters), self.values.shape[1]))
-        for rows in _in_blocks(np.flatnonzero(np.isin(labels, clusters)), self.values):
-            block, gaps = _without_gaps(self.values[rows])
-            members = sp.eye_array(len(clusters), format="csr")[clusters.searchsorted(labels[rows])].T.tocsr()
-            moments[0] += members.sum(1)[:, None]
-            moments[1] += members @ block
-            if self.factors is not None:
-                block = _log1p(sp.diags_array(self.factors[rows], format="csr") @ block)
-            elif self.offset is not None:
-                np.subtract(block, self.offset, out=block, where=True if gaps is None else ~gaps)
-            moments[2] += members @ block
-            moments[3] += members @ block**2
-            if gaps is not None:
-                moments[0] -= members @ gaps
-        return moments
+        values = self.view.table.values
+        moments = np.zeros((4, len(clusters), values.shape[1]))
+        rows = np.flatnonzero(np.isin(labels, clusters))
+        rows = rows[own_share(len(rows))]
+        step = max(1, _VALUES_PER_BLOCK // self.view.survey.values_per_row)
+        for start in range(0, len(rows), step):
+            reach("Writing", float(np.interp(start, [0, len(rows)], self.span)))
+            own = rows[start : start + step]
+            order = np.argsort(labels[own], stable=True)
+            present, starts = np.unique(labels[own][order], return_index=True)
+            moments[:, clusters.searchsorted(present)] += self._of_block(take_rows(values, own)[order], starts)
+        return summed(moments)
+
+    def _of_block(self, block: Matrix, starts: np.ndarray) -> np.ndarray:
+        """The moments of a copy of some rows, in which each cluster begins at one of the `starts`."""
+        is_narrow = self.depth is not None and (block.dtype == np.float32 or block.dtype.kind in "iu")
+        block, gaps = _without_gaps(block, np.float32 if is_narrow else np.float64)
+        stored, bounds = block if isinstance(block, np.ndarray) else block.data, np.append(starts, block.shape[0])
+
+        def sums(cells: np.ndarray) -> np.ndarray:
+            if isinstance(block, np.ndarray):
+                return np.stack([cells[start:stop].sum(0, np.float64) for start, stop in pairwise(bounds)])
+            # With the rows of a cluster as one row, the entries of a feature add up.
+            return sp.csr_array((cells, block.indices, block.indptr[bounds]), (len(starts), block.shape[1])).toarray()
+
+        raw, n_gaps = sums(stored), 0 if gaps is None else sums(gaps.astype(stored.dtype))
+        if self.depth is not None:
+            depths = block.sum(1)
+            factors = (self.depth / np.where(depths > 0, depths, np.inf)).astype(stored.dtype)
+            stored *= factors[:, None] if isinstance(block, np.ndarray) else factors.repeat(np.diff(block.indptr))
+            np.log1p(stored, out=stored)
+        elif self.offset is not None:
+            np.subtract(stored, self.offset, out=stored, where=True if gaps is None else ~gaps)
+        return np.stack(np.broadcast_arrays(np.diff(bounds)[:, None] - n_gaps, raw, sums(stored), sums(stored**2)))
 
 
-def _in_blocks(rows: np.ndarray, values: Matrix) -> list[np.ndarray]:
-    step = max(1, _VALUES_PER_BLOCK * values.shape[0] // max(values.size, 1))
-    return np.split(rows, range(step, len(rows), step))
-
-
-def _without_gaps(block: Matrix) -> tuple[Matrix, Matrix | None]:
-    """A float64 copy with zeros for the missing values, and where those are, if anywhere."""
-    block = np.array(block, np.float64, order="C") if isinstance(block, np.ndarray) else block.astype(np.float64)
+def _without_gaps(block: Matrix, dtype: type) -> tuple[Matrix, np.ndarray | None]:
+    """A copy of rows, as floats with zeros for the missing values, and which of its stored values those are."""
+    block = block.astype(dtype, copy=False)
     stored = block if isinstance(block, np.ndarray) else block.data
-    gaps = np.isnan(stored)
-    if not gaps.any():
+    if not (gaps := np.isnan(stored)).any():
         return block, None
     stored[gaps] = 0
-    if isinstance(block, np.ndarray):
-        return block, gaps
-    return block, sp.csr_array((gaps, block.indices, block.indptr), block.shape)
-
-
-def _log1p(block: Matrix) -> Matrix:
-    return (
-        np.log1p(block)
-        if isinstance(block, np.ndarray)
-        else sp.csr_array((np.log1p(block.data), block.indices, block.indptr), block.shape)
-    )
+    return block, gaps
 
 
 def _compare_with_rest(

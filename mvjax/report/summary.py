@@ -136,12 +136,9 @@ def summarize(result: Result, inputs: list[Input], truth: np.ndarray | None, **r
 
 
 def _describe_table(name: str, view: View) -> Input:
-    values = view.table.values
-    n_rows, n_features = values.shape
-    n_present = int(view.present.sum())
-    n_gaps = np.count_nonzero(np.isnan(values if isinstance(values, np.ndarray) else values.data))
-    n_gaps -= (n_rows - n_present) * n_features
-    return Input(name, "table", view.table.source, n_present, len(view.present) - n_present, n_features, int(n_gaps))
+    n_present, n_features = int(view.present.sum()), view.table.values.shape[1]
+    n_lacking = len(view.present) - n_present
+    return Input(name, "table", view.table.source, n_present, n_lacking, n_features, view.survey.n_gaps)
 
 
 def _describe_layer(name: str, layer: Layer) -> Input:

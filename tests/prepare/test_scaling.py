@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from mvjax.data import Table, View
+from mvjax.data import Table
 from mvjax.prepare.reduction import fit_reducer
 from mvjax.prepare.scaling import KINDS, choose_kind
+from mvjax.prepare.survey import surveyed
 
 RNG = np.random.default_rng(0)
 
@@ -37,6 +38,6 @@ def test_the_kind_follows_the_values_and_not_their_storage(values, kind):
 def test_sparse_and_dense_tables_give_the_same_distances(kind):
     values, rows = RNG.poisson(0.4, (60, 55)).astype(float), np.arange(60)
     values[3, 4] = np.nan
-    views = [View(Table(stored), rows) for stored in (values, sp.csr_array(values))]
+    views = [surveyed({"": (Table(stored), rows)})[""] for stored in (values, sp.csr_array(values))]
     dense, sparse = (fit_reducer(np.random.default_rng(0), view, kind, 64, False)[0](view, rows) for view in views)
     np.testing.assert_allclose(dense @ dense.T, sparse @ sparse.T, atol=1e-3)

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvjax.data import Table, View
+from mvjax.data import Table
+from mvjax.prepare.survey import surveyed
 from mvjax.report import maps
 from mvjax.report.annotations import as_annotation
 from mvjax.report.heat_map import heat_map
@@ -84,7 +85,7 @@ def test_sections_are_combinations_and_keep_their_proportions():
 
 def test_the_heat_map_is_diagonal_in_every_view_and_blank_where_a_cluster_lacks_one(tmp_path):
     values, rows = np.random.default_rng(0).normal(size=(120, 3)) + 5 * np.eye(3)[2 - LABELS], np.arange(120)
-    views = {"rna": View(Table(values), rows), "adt": View(Table(values), np.where(LABELS == 1, -1, rows))}
+    views = surveyed({"rna": (Table(values), rows), "adt": (Table(values), np.where(LABELS == 1, -1, rows))})
     markers = write_markers(tmp_path / "markers.csv", compare_clusters(views, LABELS), False, np.arange(3))
     rna, adt = heat_map(markers, np.arange(3))
     assert (rna.features, adt.features) == (["2", "1", "0"], ["2", "0"])

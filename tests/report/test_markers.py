@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 
-from mvjax.data import Table, View
+from mvjax.data import Table
+from mvjax.prepare.survey import surveyed
 from mvjax.report import markers
 
 LABELS = np.arange(300) % 3
@@ -14,7 +15,7 @@ def find_markers(tables, labels, ids=None, **keywords):
     rows = {
         name: np.arange(len(labels)) if ids is None else table.ids.get_indexer(ids) for name, table in tables.items()
     }
-    views = {name: View(table, rows[name]) for name, table in tables.items()}
+    views = surveyed({name: (table, rows[name]) for name, table in tables.items()})
     return pd.concat([part.strongest() for part in markers.compare_clusters(views, labels, **keywords)])
 
 

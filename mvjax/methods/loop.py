@@ -1,5 +1,6 @@
 """The training loop of both methods."""
 
+import inspect
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -9,10 +10,10 @@ from typing import Any, NamedTuple, TypeAlias
 import jax
 import numpy as np
 import optax
-from tqdm import tqdm
 
 from mvjax.methods.interface import History
 from mvjax.ops.devices import compile_quickly, on_chosen_devices, replicate, split, to_host
+from mvjax.progress import tracked
 
 Array: TypeAlias = Any
 """A NumPy array on the host, or a JAX array on the devices."""
@@ -57,8 +58,10 @@ class Adam(NamedTuple):
 def epoch_of(train_step: TrainStep) -> TrainStep:
     """`train_step` scanned over a stack of batches, so that an epoch is one call to the devices."""
 
+    step = inspect.unwrap(train_step)  # Its own `jit` would hold a trace of every shape for good.
+
     def epoch(state: Any, data: Any, batches: Any, config: Any) -> tuple[Any, Terms]:
-        return jax.lax.scan(lambda state, batch: train_step(state, data, batch, config), state, batches)
+        return jax.lax.scan(lambda state, batch: step(state, data, batch, config), state, batches)
 
     return compile_quickly(epoch, donate="state")
 
@@ -79,9 +82,7 @@ def run_epochs(
     """
     state, data = replicate((state, data))
     history = defaultdict(list)
-    shown = monitor.progress and jax.process_index() == 0
-    epochs = range(1, config.epochs + 1)
-    for epoch in tqdm(epochs, "Training", unit="epoch", leave=False, disable=None if shown else True):
+    for epoch in tracked("Training", range(1, config.epochs + 1), show=monitor.progress):
         stacked = jax.tree.map(lambda *steps: np.stack(steps), *batches(state))
         state, terms = epoch_of(train_step)(state, data, split(stacked, axis=1), config=config)
         for name, values in to_host(terms).items():

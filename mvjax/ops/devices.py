@@ -11,6 +11,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from mvjax.ops.compiled import bounded_jit
 from mvjax.ops.memory import gigabytes, host_memory
 
 # GPUs and TPUs would otherwise multiply float32 matrices with 10 and 7 bits of mantissa.
@@ -47,6 +48,18 @@ def on_chosen_devices() -> Iterator[None]:
     try:
         with jax.set_mesh(None), jax.default_device(first):
             yield
+    finally:
+        _mesh_devices.reset(token)
+
+
+@contextmanager
+def on_own_devices() -> Iterator[None]:
+    """Leave out the devices of other processes, for work that each process does on its own rows."""
+    token = _mesh_devices.set(
+        tuple(device for device in chosen_devices() if device.process_index == jax.process_index())
+    )
+    try:
+        yield
     finally:
         _mesh_devices.reset(token)
 
@@ -119,7 +132,7 @@ def _jitted(function: Callable[..., Any], donate: str | None, platform: str) -> 
         options["xla_backend_optimization_level"] = 1
         if jax.__version_info__ < (0, 11):  # Later releases have only the emitters that take twice as long.
             options["xla_cpu_use_fusion_emitters"] = False
-    return jax.jit(function, static_argnames="config", donate_argnames=donate, compiler_options=options)
+    return bounded_jit(function, static_argnames="config", donate_argnames=donate, compiler_options=options)
 
 
 def describe_devices() -> str:
@@ -152,7 +165,7 @@ def _on_each_device(mesh: Mesh, function: Callable[..., jax.Array], *static: Any
         out_specs=columns,
         check_vma=False,
     )
-    return jax.jit(on_shard)
+    return bounded_jit(on_shard)
 
 
 def _mesh() -> Mesh:

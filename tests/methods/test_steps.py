@@ -108,7 +108,7 @@ def test_one_trace_per_fit_and_no_compilation_on_a_refit_with_other_options_outs
     def fit(seed, **options):
         options |= {"random_state": seed, "epochs": 3, "learning_rate": 0.00123}
         if method is vmccd:
-            return VMCCD(3, **options).fit(views(truth))
+            return VMCCD(3, fallback=False, **options).fit(views(truth))
         return LGMGC(3, **options).fit(blobs(truth), graphs=layers(truth))
 
     fit(0)

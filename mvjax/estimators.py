@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin, clone
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from mvjax import pipeline
+from mvjax import pipeline, progress
 from mvjax.data import Graph, Samples, Table
 from mvjax.io.graph_objects import as_graphs
 from mvjax.io.objects import annotations_of, as_factors, as_tables, is_named, order_of, with_batches
@@ -25,6 +25,7 @@ from mvjax.io.positions import nodes_as_rows
 from mvjax.methods import lgmgc, vmccd
 from mvjax.methods.interface import Method, OnEpoch
 from mvjax.model import Model
+from mvjax.ops.processes import own_rows
 from mvjax.prepare import align, match
 from mvjax.prepare.matching import by_order
 from mvjax.result import Result
@@ -51,7 +52,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_
         confidence_: [samples]: the probability of each sample's cluster.
         levels_: Up to five nested partitions, as {count: labels}, from coarse to fine. One of them is `labels_`.
         stability_: [clusters], from 0 to 1: how well each recurs when the samples are resampled.
-        embedding_: [samples, width]: what was clustered.
+        embedding_: [samples, width]: what was clustered. If several processes read from disk, each has its share.
         sample_ids_: [samples]: the union of the inputs' ids, in first-seen order; positions if they have none.
         n_clusters_: The number of clusters.
         count_scores_: With "auto", the score of each count that was tried, the chosen one first.
@@ -98,7 +99,9 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_
         together.
         """
         result = self._assign(*inputs, **keywords)
-        return Assignment(result.ids.to_numpy(), result.labels, result.clusters.confidence, result.embedded.embedding)
+        return Assignment(
+            result.ids.to_numpy(), result.labels, result.clusters.confidence, own_rows(result.embedded.embedding)
+        )
 
     def predict(self, *inputs: Any, **keywords: Any) -> np.ndarray:
         """The cluster of each sample, [samples]. Arguments are as for `assign`."""
@@ -145,7 +148,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_
     def _embedding_as_output(self, result: Result, inputs: tuple[Any, ...]) -> Any:
         # scikit-learn's own wrapper needs one table as the first argument, and would take the index from that alone.
         form = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
-        embedding = result.embedded.embedding
+        embedding = own_rows(result.embedded.embedding)
         if form == "default":
             return embedding
         names = self.get_feature_names_out()
@@ -166,8 +169,9 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_
     def _assign_tables(self, given: Any, tables: dict[str, Table], graphs: Mapping[str, Graph], batch: Any) -> Result:
         preparation = self.model_.preparation
         tables = tables if is_named(given) else by_order(tables, preparation.reducers)
-        prepared = match(preparation, tables, graphs, batch=as_factors(batch), order=order_of(given))
-        result = pipeline.assign(self.model_, prepared)
+        with progress.shown(bool(vars(self)["verbose"])):
+            prepared = match(preparation, tables, graphs, batch=as_factors(batch), order=order_of(given))
+            result = pipeline.assign(self.model_, prepared)
         for caution in result.diagnostics.cautions:
             warnings.warn(caution, stacklevel=5)
         return result
@@ -185,7 +189,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_
     def _adopt_result(self, result: Result) -> Self:
         diagnostics = result.diagnostics
         self.result_, self.sample_ids_ = result, result.ids.to_numpy(copy=True)
-        self.labels_, self.levels_, self.embedding_ = result.labels, result.levels, result.embedded.embedding
+        self.labels_, self.levels_, self.embedding_ = result.labels, result.levels, own_rows(result.embedded.embedding)
         self.confidence_, self.stability_ = result.clusters.confidence, result.clusters.stability
         self.history_, self.count_scores_ = result.history, result.clusters.count_scores
         self.weak_, self.cautions_ = diagnostics.weak, diagnostics.cautions
@@ -266,7 +270,8 @@ class LGMGC(Clusterer):
         if not (layers := as_graphs(graphs)):
             raise ValueError("LGMGC needs at least one graph, got none. For feature tables alone use VMCCD.")
         tables = _node_tables(features)
-        return self._fit(_samples(features, tables, nodes_as_rows(tables, layers), batch, annotations), on_epoch)
+        with progress.shown(bool(vars(self)["verbose"])):
+            return self._fit(_samples(features, tables, nodes_as_rows(tables, layers), batch, annotations), on_epoch)
 
     @pipeline.within_callers_settings()
     def _assign(self, features: Any = None, *, graphs: Any, batch: Any = None) -> Result:
@@ -319,7 +324,8 @@ class VMCCD(Clusterer):
         views, batch = with_batches(views, batch)
         if not (tables := as_tables(views)):
             raise ValueError("VMCCD needs at least one table, got none.")
-        return self._fit(_samples(views, tables, {}, batch, annotations), on_epoch)
+        with progress.shown(bool(vars(self)["verbose"])):
+            return self._fit(_samples(views, tables, {}, batch, annotations), on_epoch)
 
     @pipeline.within_callers_settings()
     def _assign(self, views: Any, *, batch: Any = None) -> Result:

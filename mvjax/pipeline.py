@@ -18,6 +18,7 @@ from mvjax.ops.linalg import few_threads
 from mvjax.ops.threads import settings_restored
 from mvjax.options import Options
 from mvjax.prepare import Prepared, prepare
+from mvjax.progress import reach
 from mvjax.result import Diagnostics, Result
 
 _FEW_SAMPLES = 2000
@@ -53,6 +54,7 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
         prepared = prepare(preparing, samples, config)
         learned = method.learn(learning, prepared, config, on_epoch)
         embedded = learned.encoder.embed(prepared)
+        reach("Clustering")
         clusters = cluster(clustering, embedded, learned.evidence, config, learned.main)
     diagnostics, witnesses = diagnose(prepared, learned, clusters)
 

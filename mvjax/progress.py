@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal, TypeVar
 
+import jax
 from tqdm import tqdm
 
 Step = TypeVar("Step")
@@ -23,8 +24,8 @@ _bar: ContextVar[tqdm | None] = ContextVar("bar", default=None)
 
 @contextmanager
 def shown(wanted: bool) -> Iterator[None]:
-    """Show the bar if it is `wanted`, stderr is a terminal, and it is not shown already."""
-    if not wanted or _bar.get() is not None:
+    """Show the bar if it is `wanted`, stderr is a terminal, this is the first process, and it is not shown yet."""
+    if not wanted or _bar.get() is not None or jax.process_index():
         yield
         return
     layout = "{desc:<12}{percentage:3.0f}%|{bar}| {elapsed}"
@@ -44,8 +45,9 @@ def reach(stage: Stage, share: float = 0) -> None:
         bar.update(place - bar.n)
 
 
-def tracked(stage: Stage, steps: Collection[Step]) -> Iterator[Step]:
-    """The `steps`, which make up the `stage`."""
-    for done, step in enumerate(steps):
-        reach(stage, done / len(steps))
-        yield step
+def tracked(stage: Stage, steps: Collection[Step], show: bool = False) -> Iterator[Step]:
+    """The `steps`, which make up the `stage`. With `show` they get a bar if the run has none."""
+    with shown(show):
+        for done, step in enumerate(steps):
+            reach(stage, done / len(steps))
+            yield step

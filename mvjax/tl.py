@@ -157,7 +157,9 @@ def _write(data: Any, ids: pd.Index, key: str, model: LGMGC | VMCCD, choices: di
     earlier_columns = data.uns.get(key, {}).get("levels", ())
 
     # Setting obsm comes first, since it turns a slice into a copy.
-    data.obsm[f"X_{key}"] = pd.api.extensions.take(np.asarray(model.embedding_), rows, allow_fill=True)
+    data.obsm[f"X_{key}"] = pd.api.extensions.take(
+        np.asarray(model.result_.embedded.embedding[:]), rows, allow_fill=True
+    )
     data.obs.drop(columns=list(earlier_columns), errors="ignore", inplace=True)
     for column in (*earlier_columns, *level_columns.values()):
         data.uns.pop(f"{column}_colors", None)

@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mvjax import datasets, pipeline, report
+from mvjax import datasets, pipeline, progress, report
 from mvjax.cli import options, runtime, terminal
 from mvjax.data import Samples
 from mvjax.io import Inputs, Metadata, ReadOptions, as_graphs, as_tables, read_inputs
@@ -63,10 +64,11 @@ class Run:
 
     def publish(self, command: str, result: Result, save_model: Callable[[Path], object]) -> None:
         """Write all files, and print the result."""
-        if not runtime.is_first_process():
-            return
-        truth = _true_classes(self.inputs.labels, result.ids)
-        with report.replacing_results(self.output.out, self.output.overwrite) as folder:
+        truth, is_first = _true_classes(self.inputs.labels, result.ids), runtime.is_first_process()
+        # The other processes take part in the passes over the rows, and their files are thrown away.
+        place = report.replacing_results(self.output.out, self.output.overwrite) if is_first else TemporaryDirectory()
+        with place as name:
+            folder = Path(name)
             save_model(folder / report.MODEL)
             summary = report.write_results(
                 folder,
@@ -82,9 +84,10 @@ class Run:
         terminal.show_result(summary, self.output.out)
 
 
+@progress.shown(True)
 def cluster(inputs: Inputs, run: Run, *, spatial: bool = False, **settings: Any) -> None:
     core = lgmgc if inputs.graphs or spatial else vmccd
-    config = core.Config(verbose=runtime.is_first_process(), **settings)
+    config = core.Config(verbose=True, **settings)
     samples = align(inputs.tables, inputs.graphs, inputs.annotations, inputs.coordinates, inputs.batch)
     run.begin(with_spatial_graph(samples) if spatial else samples, inputs)
     with terminal.showing_log():
@@ -109,6 +112,7 @@ def demo(out: Path, overwrite: bool) -> None:
         cluster(inputs, run, n_clusters=data.n_clusters, random_state=0)
 
 
+@progress.shown(True)
 def predict(path: Path, files: options.Files, reading: options.Reading, run: Run) -> None:
     model = read_model(path)
     preparation = model.preparation

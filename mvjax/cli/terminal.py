@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import typer
+from tqdm import tqdm
 
 from mvjax.cli.runtime import is_first_process
 from mvjax.data import Samples, Table
@@ -25,7 +26,8 @@ def say(line: str) -> None:
     if not is_first_process():
         return
     try:
-        typer.echo(line)
+        with tqdm.external_write_mode(nolock=True):
+            typer.echo(line)
     except OSError:
         # What is still in the buffer would fail again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

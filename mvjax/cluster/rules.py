@@ -1,5 +1,6 @@
 """The two rules that put old and new samples into the finest groups, the leaves of a hierarchy."""
 
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from mvjax.cluster.inputs import Embedded
 from mvjax.cluster.partition import Partition, group_maxima
 from mvjax.ops.linalg import group_means, row_blocks
 from mvjax.ops.louvain import membership
+from mvjax.ops.processes import by_shares
 
 _USUAL_SHARE = 0.99
 
@@ -51,16 +53,19 @@ class Centres(NamedTuple):
 
     def decide(self, embedded: Embedded, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each sample's leaf, and the probability of its cluster at a `level`, which gives the cluster of each leaf."""
-        n_samples, width = embedded.embedding.shape
+        return by_shares(partial(self._decide, level=level), embedded.embedding, embedded.informed)
+
+    def _decide(self, embedding: np.ndarray, informed: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        n_samples, width = embedding.shape
         leaves, confidence = np.empty(n_samples, int), np.empty(n_samples)
         for rows in row_blocks(n_samples, len(self.parents) + width):
-            leaves[rows], probabilities = self._judge(embedded.embedding[rows], embedded.informed[rows], level)
+            leaves[rows], probabilities = self._judge(embedding[rows], informed[rows], level)
             confidence[rows] = probabilities.max(1)
         return leaves, confidence
 
     def probabilities(self, embedded: Embedded, level: np.ndarray) -> np.ndarray:
         """[samples, clusters] at a `level`. They even out for a sample that is unlike all fitted ones."""
-        return self._judge(embedded.embedding, embedded.informed, level)[1]
+        return by_shares(lambda *own: self._judge(own[0], own[1], level)[1], embedded.embedding, embedded.informed)
 
     def _judge(self, embedding: np.ndarray, informed: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores = self.main.scores(embedding)[:, self.parents]

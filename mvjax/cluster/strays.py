@@ -9,6 +9,7 @@ from mvjax.cluster.populations import neighborhoods
 from mvjax.cluster.rules import Centres
 from mvjax.ops.linalg import group_means, row_blocks, unit_rows
 from mvjax.ops.neighbors import nearest_points
+from mvjax.ops.processes import by_shares
 
 _NEIGHBORS, _MOST_STRAYS = 7, 2000
 _FAR = 4.5
@@ -23,8 +24,12 @@ def find_strays(
     `trained` is the embedding of the training samples, [samples, width].
     """
     embedding, rule = embedded.embedding, Centres(main, main.cluster_of).with_reach(trained)
-    blocks = (embedding[rows] for rows in row_blocks(*embedding.shape))
-    remoteness = embedded.informed * np.concatenate([rule.remoteness(block, main.labels(block)) for block in blocks])
+
+    def remoteness_of(points: np.ndarray) -> np.ndarray:
+        blocks = (points[rows] for rows in row_blocks(*points.shape))
+        return np.concatenate([np.zeros(0), *(rule.remoteness(block, main.labels(block)) for block in blocks)])
+
+    remoteness = embedded.informed * by_shares(remoteness_of, embedding)
     strays = np.flatnonzero(remoteness > 1)
     strays = strays[np.argsort(-remoteness[strays], stable=True)[:_MOST_STRAYS]]
     if len(strays) <= _NEIGHBORS or rule.means is None:

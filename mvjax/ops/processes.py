@@ -10,6 +10,7 @@ import jax
 import numpy as np
 import scipy.sparse as sp
 
+from mvjax.ops.devices import on_own_devices
 from mvjax.stored import Matrix
 
 
@@ -72,8 +73,15 @@ def shared(own: np.ndarray, n_rows: int) -> Any:
     return own if jax.process_count() == 1 else Shared(own, n_rows)
 
 
+def own_rows(rows: np.ndarray | Shared) -> np.ndarray:
+    """What this process holds."""
+    return rows.own if isinstance(rows, Shared) else rows
+
+
 def by_shares(function: Callable[..., Any], rows: Any, *beside: np.ndarray) -> Any:
     """`function(rows, *beside)`, which gives one or several arrays with a row for each of `rows`."""
     if not isinstance(rows, Shared):
         return function(rows, *beside)
-    return jax.tree.map(gathered, function(rows.own, *(array[rows.share] for array in beside)))
+    with on_own_devices():
+        results = function(rows.own, *(array[rows.share] for array in beside))
+    return jax.tree.map(gathered, results)

@@ -4,10 +4,12 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 
 from mvjax.data import Samples
+from mvjax.ops.linalg import row_blocks
 from mvjax.report import charts, heat_map
 from mvjax.report.annotations import usable_annotations
 from mvjax.report.associations import associate
@@ -60,7 +62,9 @@ def write_results(
         summary.survival = compare_survival(follow_up, extras.survival, len(samples))
     summary.methods, summary.references = describe_methods(result, samples, summary)
 
-    _write_samples(folder, result)
+    _write_embedding(folder / EMBEDDING, result.embedded.embedding)
+    if jax.process_index() == 0:
+        _write_samples(folder, result)
     counts = [view.name for view in summary.views if view.preprocessing == "counts"]
     comparisons = compare_clusters(samples.views, result.labels, counts)
     drawn = charts.largest(result.sizes, heat_map.MOST_CLUSTERS)
@@ -85,4 +89,13 @@ def _write_samples(folder: Path, result: Result) -> None:
     write_csv(folder / CLUSTERS, pd.DataFrame({"id": result.ids, "cluster": result.labels, "confidence": confidence}))
     levels = {f"k{count}": labels for count, labels in result.levels.items()}
     write_csv(folder / LEVELS, pd.DataFrame({"id": result.ids} | levels))
-    np.save(folder / EMBEDDING, result.embedded.embedding)
+
+
+def _write_embedding(path: Path, embedding: np.ndarray) -> None:
+    """Block by block, since several processes may each hold a share. Only the first writes the rows."""
+    header = {"descr": embedding.dtype.str, "fortran_order": False, "shape": embedding.shape}
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for rows in row_blocks(*embedding.shape):
+            block = np.ascontiguousarray(embedding[rows])
+            file.write(block.data if jax.process_index() == 0 else b"")

@@ -7,11 +7,14 @@ import numpy as np
 from mvjax.cluster.inputs import Embedded
 from mvjax.methods.vmccd.config import Config
 from mvjax.nn import Variables
+from mvjax.ops.devices import on_own_devices
 from mvjax.ops.linalg import principal_axes
+from mvjax.ops.processes import gathered, shared
 from mvjax.prepare import Preparation, Prepared
 from mvjax.prepare.stack import Stack
+from mvjax.progress import tracked
+from mvjax.stored import Stored
 
-_HOST_ROWS = 16_384
 _RIDGE = 0.005
 # Reduced rows have length 1, and the networks want entries of about that size.
 _GAIN = 8
@@ -49,16 +52,22 @@ class ViewEncoder(NamedTuple):
         return "clustering the principal components, which left VMC-CD's training too little to gain"
 
     def embed(self, prepared: Prepared) -> Embedded:
-        """Algorithm 1, lines 5 and 6, block by block."""
-        n_samples, weights = len(prepared.samples), view_weights(prepared.preparation)
-        blocks = []
-        for rows in np.split(np.arange(n_samples), range(_HOST_ROWS, n_samples, _HOST_ROWS)):
-            stack = prepared.stack(rows)
+        """Algorithm 1, lines 5 and 6, block by block. Each process embeds its share of the samples."""
+        weights, blocks = view_weights(prepared.preparation), prepared.blocks()
+        informed = np.empty(sum(map(len, blocks)), bool)
+        start, embedding = 0, np.empty((0, 0), np.float32)
+        for rows in tracked("Embedding", blocks):
+            stack = prepared.stack(rows if len(rows) else np.zeros(1, int))  # An empty share has a width too.
             needs_codes = self.uses_codes or (len(weights) > 1 and not stack.present[:, weights > 0].all())
-            codes = self.codes(stack, prepared.preparation) if needs_codes else stack.views[..., :0]
-            blocks.append((self.join(codes, stack, weights), stack.has_any()))
-        embeddings, informed = zip(*blocks, strict=True)
-        return Embedded(np.concatenate(embeddings), np.concatenate(informed))
+            with on_own_devices():
+                codes = self.codes(stack, prepared.preparation) if needs_codes else stack.views[..., :0]
+            block, own = self.join(codes, stack, weights), slice(start, start + len(rows))
+            embedding = embedding if start else np.empty((len(informed), block.shape[1]), np.float32)
+            embedding[own], informed[own], start = block[: len(rows)], stack.has_any()[: len(rows)], own.stop
+        is_on_disk = any(isinstance(view.table.values, Stored) for view in prepared.samples.views.values())
+        return Embedded(
+            shared(embedding, len(prepared.samples)) if is_on_disk else gathered(embedding), gathered(informed)
+        )
 
     def codes(self, stack: Stack, preparation: Preparation) -> np.ndarray:
         """[samples, views, code width]."""

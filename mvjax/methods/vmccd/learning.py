@@ -24,7 +24,7 @@ _JUDGING_FACTOR = 3
 
 def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch: OnEpoch | None = None) -> Learned:
     """The encoder for a sample of the `prepared` rows. The networks are trained unless they could not be of use."""
-    weights, rows = view_weights(prepared.preparation), sample_rows(rng, len(prepared.samples), config.max_samples)
+    weights, rows = view_weights(prepared.preparation), prepared.samples.drawn(config.max_samples)
     _check_memory(_widths(prepared), len(rows), config)
     training = prepared.stack(rows)
     rows, training = rows[training.has_any()], training.take(training.has_any())

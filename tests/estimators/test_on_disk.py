@@ -61,7 +61,7 @@ def reads(monkeypatch):
 
 @pytest.fixture(scope="module")
 def in_memory():
-    model = VMCCD(3, random_state=0, epochs=1).fit([COUNTS, DENSE])
+    model = VMCCD(3, random_state=0, epochs=1, fallback=False).fit([COUNTS, DENSE])
     assert score(PLANTED.labels, model.labels_)["ari"] > 0.95
     return model
 
@@ -101,7 +101,7 @@ def two_files_and_npy():
 @pytest.mark.parametrize("opened", [backed, backed_in_another_order, lazy, zarr_and_parquet, two_files_and_npy])
 def test_fit_and_predict_equal_those_in_memory(opened, in_memory, reads):
     views = opened()
-    model = VMCCD(3, random_state=0, epochs=1).fit(views)
+    model = VMCCD(3, random_state=0, epochs=1, fallback=False).fit(views)
     assert len(reads) > 5
     assert_array_equal(model.labels_, in_memory.labels_)
     assert_allclose(model.confidence_, in_memory.confidence_, atol=1e-3)
@@ -141,7 +141,7 @@ def test_one_bar_runs_through_all_stages(monkeypatch):
             return True
 
     monkeypatch.setattr(sys, "stderr", Terminal())
-    VMCCD(3, random_state=0, epochs=1, verbose=True).fit(backed())
+    VMCCD(3, random_state=0, epochs=1, fallback=False, verbose=True).fit(backed())
     frames = [frame.split("%")[0].split() for frame in sys.stderr.getvalue().split("\r") if "%" in frame]
     stages, percents = zip(*frames, strict=True)
     assert list(dict.fromkeys(stages)) == ["Reading", "Preparing", "Training", "Embedding", "Clustering"]
@@ -171,7 +171,7 @@ from mvjax.io import on_disk
 on_disk.LARGE_BYTES, stored.VALUES_PER_PIECE, check, rows = 0, 500, on_disk.checked, []
 on_disk.checked = lambda piece, path: rows.append(piece.shape[0] * (path.name == "g.h5ad")) or check(piece, path)
 views = [anndata.read_h5ad(name, backed="r") for name in ("g.h5ad", "p.h5ad")]
-model = mvjax.VMCCD(3, random_state=0, epochs=1).fit(views)
+model = mvjax.VMCCD(3, random_state=0, epochs=1, fallback=False).fit(views)
 found = {"labels": model.labels_.tolist(), "embedded": len(model.embedding_), "read": sum(rows)}
 app(["cluster", "g.h5ad", "-k", "3", "--no-cache", "--out", "shared"], standalone_mode=False)
 print(json.dumps(found))

@@ -131,7 +131,7 @@ def _read_annotations(path: Path, roster: Roster, options: ReadOptions, notes: l
         notes.append(f"{path} has no ids, so its rows are matched to the samples by position.")
     elif ids is not None and len(absent := ids[~ids.isin(frame.index)]):
         notes.append(f"{path} lacks {len(absent):,} of the {len(ids):,} samples, such as {absent[0]!r}.")
-    for name, column in frame.select_dtypes(object).items():
+    for name, column in frame.select_dtypes([object, "string"]).items():
         if word := _word_among_numbers(column):
             notes.append(f"{path}: column {name!r} holds {word!r} among numbers, so it is read as text.")
     return roster.ordered(frame)

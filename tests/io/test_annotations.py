@@ -35,7 +35,8 @@ def test_units_and_the_gaps_of_clinical_tables_leave_numbers_numbers(read, write
 
 def test_booleans_stay_booleans(read, write):
     inputs = read(annotations=write("c.csv", "id,dead\ns1,TRUE\ns2,NA\ns3,false\n"))
-    assert inputs.annotations["dead"].astype(str).tolist() == ["True", "<NA>", "False"]
+    assert inputs.annotations["dead"].tolist() == [True, pd.NA, False]
+    assert inputs.annotations["dead"].dtype == "boolean"
 
 
 def test_ids_further_right(read, write):

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 
 
-def bounded_jit(function: Callable[..., Any], kept: int = 6, **options: Any) -> Callable[..., Any]:
+def bounded_jit(function: Callable[..., Any], kept: int = 4, **options: Any) -> Callable[..., Any]:
     """`jax.jit(function, **options)`, which keeps the code of only the `kept` latest shapes and configurations.
 
     JAX holds thousands for as long as their function lives. So each gets a function of its own, which is dropped.

@@ -1,5 +1,6 @@
 """Where arrays live and how functions are compiled: one device, several, or those of several processes."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -157,6 +158,7 @@ def require_memory(n_floats: int, what: str, instead: str) -> None:
 @cache
 def _on_each_device(mesh: Mesh, function: Callable[..., jax.Array], *static: Any) -> Callable[..., jax.Array]:
     # The compiler cannot split a sparse product by itself.
+    function = inspect.unwrap(function)  # Its own `jit` would hold a trace of every shape for good.
     whole, columns = PartitionSpec(), PartitionSpec(None, _AXIS)
     on_shard = jax.shard_map(
         lambda shared, x: function(shared, x, *static),

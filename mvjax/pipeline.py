@@ -1,7 +1,7 @@
 """From samples to a result. The estimators, the command and the experiments all come through here."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
 
@@ -14,15 +14,11 @@ from mvjax.diagnose import diagnose, uninformed_cautions, with_agreement
 from mvjax.methods.interface import Method, OnEpoch
 from mvjax.model import Model
 from mvjax.ops.devices import on_chosen_devices, shared_seed
-from mvjax.ops.linalg import few_threads
 from mvjax.ops.threads import settings_restored
 from mvjax.options import Options
 from mvjax.prepare import Prepared, prepare
 from mvjax.progress import reach
 from mvjax.result import Diagnostics, Result
-
-_FEW_SAMPLES = 2000
-"""Up to here one thread does the linear algebra, so that the rounding does not depend on the number of cores."""
 
 
 @contextmanager
@@ -50,12 +46,11 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
     if not isinstance(config.random_state, Integral):  # A generator's state cannot be saved.
         config = replace(config, random_state=None)
 
-    with few_threads() if len(samples.ids) <= _FEW_SAMPLES else nullcontext():
-        prepared = prepare(preparing, samples, config)
-        learned = method.learn(learning, prepared, config, on_epoch)
-        embedded = learned.encoder.embed(prepared)
-        reach("Clustering")
-        clusters = cluster(clustering, embedded, learned.evidence, config, learned.main)
+    prepared = prepare(preparing, samples, config)
+    learned = method.learn(learning, prepared, config, on_epoch)
+    embedded = learned.encoder.embed(prepared)
+    reach("Clustering")
+    clusters = cluster(clustering, embedded, learned.evidence, config, learned.main)
     diagnostics, witnesses = diagnose(prepared, learned, clusters)
 
     model = Model(method.name, config, prepared.preparation, learned.encoder, clusters.hierarchy)

@@ -3,13 +3,13 @@
 import numpy as np
 import scipy.sparse as sp
 from sklearn.cluster import KMeans
-from sklearn.metrics import euclidean_distances
 
 from mvjax.cluster.kmeans import WardTree, kmeans
 from mvjax.cluster.main_clusters import MainClusters
 from mvjax.cluster.partition import Partition
 from mvjax.cluster.separation import kept_together, silhouette
 from mvjax.ops.graphs import row_of_entries
+from mvjax.ops.linalg import pairwise_distances
 from mvjax.options import Options
 
 _COUNT_FOR_AUTO = 8
@@ -25,9 +25,16 @@ _MENDABLE_SHARE = 1 / 8
 
 
 def leaves_room(plain: MainClusters) -> bool:
-    """Whether the `plain` embedding's clusters cut so many links between neighbours that a learned one could win."""
-    cut = len(plain.search.embedding) * (1 - _share_kept(plain, plain.fitted[0]))
-    return _MENDABLE_SHARE * cut >= _MEMORISED_SAMPLES
+    """Whether a learned embedding could do better than the `plain` one.
+
+    It cannot where the clusters cut hardly any links between neighbours. Nor where they are plain Gaussians, for which
+    a linear rule is the best there is: codes would keep more neighbours together only by merging some.
+    """
+    partition, _ = plain.fitted
+    cut = len(plain.search.embedding) * (1 - _share_kept(plain, partition))
+    if _MENDABLE_SHARE * cut < _MEMORISED_SAMPLES:
+        return False
+    return plain.search.gain_among_gaussians(len(partition.offsets)) is None
 
 
 def keeps_more_neighbors(rng: np.random.Generator, learned: MainClusters, plain: MainClusters) -> bool:
@@ -61,7 +68,7 @@ def _share_kept(main: MainClusters, partition: Partition) -> float:
 def _clearest(rng: np.random.Generator, embedding: np.ndarray, options: Options) -> tuple[float, KMeans]:
     """The best silhouette of k-means, at the given count or at any of a few."""
     tree = WardTree(rng, embedding)
-    distances = euclidean_distances(tree.points)
+    distances = pairwise_distances(tree.points)
     counts = _SOME_COUNTS if options.n_clusters == "auto" else (options.n_clusters,)
     fits = [kmeans(rng, tree.points, tree.centres(count)) for count in counts]
     return max(((silhouette(distances, fit.labels_), fit) for fit in fits), key=lambda pair: pair[0])

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import count as count_from
 
 import numpy as np
-from sklearn.metrics import euclidean_distances
+from sklearn.cluster import KMeans
 
 from mvjax.cluster.inputs import Evidence
 from mvjax.cluster.kmeans import WardTree, best_kmeans, kmeans
@@ -13,7 +13,7 @@ from mvjax.cluster.mixture import Mixture
 from mvjax.cluster.partition import Partition, nearest_centre
 from mvjax.cluster.separation import conductances, explained_share, neighbor_modularity, renumbered, silhouette
 from mvjax.ops.graphs import modularity
-from mvjax.ops.linalg import sample_rows
+from mvjax.ops.linalg import few_threads, pairwise_distances, sample_rows
 
 _SAMPLES_PER_CLUSTER = 4
 _SCORED_ROWS = 2000
@@ -31,9 +31,10 @@ class Search:
         self.rng, self.embedding, self.evidence = rng, embedding, evidence
         self.mixture = Mixture(embedding, spherical=not mixture)
         self.tree = WardTree(rng, embedding)
-        self._inertias: dict[int, float] = {}
+        self._quick_fits: dict[int, KMeans] = {}
         self._scored = sample_rows(rng, len(embedding), _SCORED_ROWS)
 
+    @few_threads()
     def fit(self, count: int, rng: np.random.Generator | None = None) -> Partition:
         """The tightest k-means, refined by the mixture unless the user's graph speaks against that.
 
@@ -58,16 +59,16 @@ class Search:
         scores = {count: score for count, score in (scores | refined).items() if score <= refined[best]}
         return self._elbow(partitions[best]), _best_first(scores)
 
+    @few_threads()
     def scan(self) -> dict[int, float]:
         """The score of a quick k-means for each count, best first."""
         scores: dict[int, float] = {}
         for count in _counts():
             is_too_many = count > max(2, len(self.tree.points) // _SAMPLES_PER_CLUSTER)
             is_past_the_best = count > _ALWAYS_TRIED and not self._may_improve(count, scores)
-            if is_too_many or is_past_the_best or len(centres := self.tree.centres(count)) < count:
+            if is_too_many or is_past_the_best or self._quick(count).n_clusters < count:
                 break
-            quick = kmeans(self.rng, self.tree.points, centres)
-            scores[count], self._inertias[count] = self.score(quick.predict(self.embedding)), quick.inertia_
+            scores[count] = self.score(self._quick(count).predict(self.embedding))
         return _best_first(scores) or {1: 0.0}
 
     def score(self, labels: np.ndarray) -> float:
@@ -84,15 +85,29 @@ class Search:
             1.5 * clarity + neighbor_modularity(labels, neighbors) - conductance.mean() - conductance.sum() / 2
         )
 
-    def _elbow(self, partition: Partition) -> Partition:
-        """Among plain Gaussians, further centres all gain the same little: go on while one gains clearly more.
+    def gain_among_gaussians(self, count: int) -> float | None:
+        """What further centres usually take off the log inertia, if `count` clusters leave only plain Gaussians.
 
-        The score undercounts them where they overlap. Any other data keeps gaining more than the BIC would charge.
+        Those gain the same little from each centre. Any other data keeps gaining more than the BIC would charge.
         """
-        count, n_rows = len(partition.offsets), len(self.tree.points)
-        inertias = np.array([self._inertias.get(more, np.nan) for more in range(count, count + _PLATEAU)])
-        usual_gain, half_charge = np.median(-np.diff(np.log(inertias + 1e-12))), np.log(n_rows) / n_rows / 2
-        for _ in range(_PLATEAU // 2) if usual_gain < half_charge else ():
+        n_rows = len(self.tree.points)
+        if count + _PLATEAU > n_rows // _SAMPLES_PER_CLUSTER:
+            return None
+        inertias = np.array([self._quick(more).inertia_ for more in range(count, count + _PLATEAU)])
+        usual_gain = float(np.median(-np.diff(np.log(inertias + 1e-12))))
+        return usual_gain if usual_gain < np.log(n_rows) / n_rows else None
+
+    def _quick(self, count: int) -> KMeans:
+        """k-means on the tree's sample, from its cut."""
+        if count not in self._quick_fits:
+            self._quick_fits[count] = kmeans(self.rng, self.tree.points, self.tree.centres(count))
+        return self._quick_fits[count]
+
+    def _elbow(self, partition: Partition) -> Partition:
+        """The score undercounts plain Gaussians that overlap: go on while a centre gains clearly more than usual."""
+        if (usual_gain := self.gain_among_gaussians(len(partition.offsets))) is None:
+            return partition
+        for _ in range(_PLATEAU // 2):
             finer = self.fit(len(partition.offsets) + 1)
             before, after = (1 - explained_share(self.embedding, p.labels(self.embedding)) for p in (partition, finer))
             if after >= before * np.exp(-_CLEARLY_MORE * usual_gain):
@@ -114,7 +129,7 @@ class Search:
 
     @cached_property
     def _distances(self) -> np.ndarray:
-        return euclidean_distances(self.embedding[self._scored])
+        return pairwise_distances(self.embedding[self._scored])
 
 
 def _counts() -> Iterator[int]:

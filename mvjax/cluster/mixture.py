@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from mvjax.cluster.partition import Partition
 
-_STEPS = 20
+_STEPS, _SETTLED = 20, 1e-5
 # The covariance is half trusted at this many samples per dimension, and otherwise taken as a sphere.
 _SAMPLES_PER_DIMENSION = 15
 
@@ -21,24 +21,30 @@ class Mixture:
 
     def refined(self, start: Partition, steps: int = _STEPS) -> Partition:
         """`start` after EM, for as long as every centre keeps samples."""
-        scores, found = self.points @ start.weights + start.offsets, start
+        scores, found = self._scores(start), start
         for _ in range(steps):
-            weights, offsets = self._maximize(softmax(scores, axis=1))
-            scores = self.points @ weights + offsets
-            if not np.bincount(scores.argmax(1), minlength=len(offsets)).all():
+            step = Partition(*self._maximize(softmax(scores, axis=0)), start.cluster_of)
+            scores = self._scores(step)
+            if not np.bincount(scores.argmax(0), minlength=len(scores)).all():
                 break
-            found = Partition(weights, offsets, start.cluster_of)
+            found, previous = step, found
+            if abs(found.weights - previous.weights).max() < _SETTLED * abs(found.weights).max():
+                break
         return found
 
     def of_labels(self, labels: np.ndarray) -> Partition:
         """The linear discriminant of groups that are numbered without gaps."""
         groups = np.arange(labels.max() + 1)
-        return Partition(*self._maximize(1.0 * (labels[:, None] == groups)), groups)
+        return Partition(*self._maximize(1.0 * (groups[:, None] == labels)), groups)
+
+    def _scores(self, partition: Partition) -> np.ndarray:
+        """[centres, samples]: NumPy reduces over few long rows much faster than along many short ones."""
+        return partition.weights.T @ self.points.T + partition.offsets[:, None]
 
     def _maximize(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        sizes = shares.sum(0) + 1e-9
-        centres = shares.T @ self.points / sizes[:, None]
-        covariance = (self.second_moment - centres.T * sizes @ centres) / len(shares)
+        sizes = shares.sum(1) + 1e-9
+        centres = shares @ self.points / sizes[:, None]
+        covariance = (self.second_moment - centres.T * sizes @ centres) / len(self.points)
         sphere = ((1 - self.trust) * covariance.diagonal().mean() + 1e-9) * np.eye(len(covariance))
         weights = np.linalg.solve(self.trust * covariance + sphere, centres.T)
-        return weights, np.log(sizes / len(shares)) - (centres.T * weights).sum(0) / 2
+        return weights, np.log(sizes / len(self.points)) - (centres.T * weights).sum(0) / 2

@@ -4,9 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.cluster.hierarchy import ward
 from scipy.spatial.distance import squareform
-from sklearn.metrics import euclidean_distances
 from sklearn.metrics.cluster import contingency_matrix
 
+from mvjax.ops.linalg import pairwise_distances
 from mvjax.ops.louvain import fitted_resolution, move_nodes
 
 _DRAWS, _KEPT_SHARE = 10, 0.7
@@ -21,13 +21,13 @@ def stability_in_embedding(
     sizes = np.bincount(labels + 1, minlength=count + 1)[1:]
     chances = np.maximum(_ROWS / sizes.sum(), _ROWS_PER_CLUSTER / sizes.clip(1))
     rows = np.flatnonzero((labels >= 0) & (rng.random(len(labels)) < chances[labels]))
-    distances = euclidean_distances(embedding[rows])
+    distances = pairwise_distances(embedding[rows])
     matches = np.full((_DRAWS, count), np.nan)
     for draw in range(_DRAWS):
         kept = rng.permutation(len(rows))[: max(2, round(_KEPT_SHARE * len(rows)))]
         members = np.zeros((2 * len(kept) - 1, count), np.float32)
         members[np.arange(len(kept)), labels[rows[kept]]] = 1
-        merges = ward(squareform(distances[kept][:, kept], checks=False))[:, :2].astype(int)
+        merges = ward(squareform(distances.take(kept, 0).take(kept, 1), checks=False))[:, :2].astype(int)
         for branch, (left, right) in enumerate(merges, len(kept)):
             members[branch] = members[left] + members[right]
         # A lone sample would always match itself.

@@ -48,6 +48,16 @@ def unit_rows(x: np.ndarray) -> np.ndarray:
     return x / np.maximum(row_norms(x), 1e-12)[:, None]
 
 
+def pairwise_distances(x: np.ndarray) -> np.ndarray:
+    """[rows, rows], Euclidean, by one product. Equal rows are exactly 0 apart, as Ward's hierarchy needs."""
+    centred = x - x.mean(0, dtype=np.float64)
+    lengths = row_norms(centred, squared=True)
+    # A little short of the lengths, so that the rounding of equal rows falls below 0.
+    ones, short = np.ones_like(lengths), (1 - 1e-12) * lengths
+    squares = np.column_stack([-2 * centred, short, ones]) @ np.column_stack([centred, ones, short]).T
+    return np.sqrt(squares.astype(np.float32).clip(0))
+
+
 def principal_axes(x: Matrix, rank: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Up to `rank` principal axes (width x rank) and their variances, without centring a sparse `x`."""
     basis = None

@@ -1,20 +1,32 @@
 """Exact nearest neighbours among the training samples, whose number is capped."""
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
-from mvjax.ops.linalg import row_blocks
+from mvjax.ops.devices import PRECISION, compile_quickly, on_chosen_devices
+
+_BLOCK_ROWS = 256
 
 
+@on_chosen_devices()
 def nearest_neighbors(queries: np.ndarray, keys: np.ndarray, count: int) -> np.ndarray:
-    """For each row i, the rows j != i with the largest `queries[i] @ keys[j]`, largest first."""
-    count = min(count, len(keys) - 1)
-    found = np.empty((len(keys), count), np.int32)
-    for rows in row_blocks(len(keys), len(keys)):
-        distance = -queries[rows] @ keys.T
-        np.fill_diagonal(distance[:, rows], np.inf)
-        nearest = np.argpartition(distance, count - 1)[:, :count]
-        found[rows] = np.take_along_axis(nearest, np.take_along_axis(distance, nearest, 1).argsort(stable=True), 1)
-    return found
+    """For each row i, the rows j != i with the largest `queries[i] @ keys[j]`, largest first.
+
+    It runs on one device of this process, so that no other process need take part.
+    """
+    n_rows, count = len(keys), min(count, len(keys) - 1)
+    padded, on_device = np.pad(queries, ((0, -n_rows % _BLOCK_ROWS), (0, 0))), jax.device_put(keys)
+    blocks = np.split(padded, len(padded) // _BLOCK_ROWS)
+    search = compile_quickly(_largest_products)
+    found = np.concatenate([np.asarray(search(block, on_device, config=count + 1)) for block in blocks])[:n_rows]
+    # A row drops itself, or else its furthest. Masking it on the device would copy all products.
+    itself_last = np.argsort(found == np.arange(n_rows)[:, None], stable=True)
+    return np.take_along_axis(found, itself_last[:, :count], 1)
+
+
+def _largest_products(queries: jax.Array, keys: jax.Array, config: int) -> jax.Array:
+    return jax.lax.top_k(jnp.matmul(queries, keys.T, precision=PRECISION), config)[1]
 
 
 def nearest_in_views(views: np.ndarray, present: np.ndarray, count: int) -> np.ndarray:

@@ -2,12 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.cluster import kmeans_plusplus
 from sklearn.metrics import euclidean_distances, silhouette_score
 
 from mvjax.cluster.inputs import Embedded, Evidence
+from mvjax.cluster.kmeans import spread_starts
 from mvjax.cluster.separation import CONTINUUM, HALVES_OF_ONE, separations, silhouette
 from mvjax.cluster.stage import cluster
 from mvjax.cluster.view_weights import weigh_views, weights_from_agreement
+from mvjax.ops.linalg import pairwise_distances
 from mvjax.ops.neighbors import nearest_points
 from mvjax.options import Options
 from tests.planted import ari, blobs, classes
@@ -44,6 +47,20 @@ def test_the_silhouette_matches_scikit_learn():
     labels = np.r_[classes(99, 4), 7]
     x = blobs(labels)
     assert silhouette(euclidean_distances(x), labels) == pytest.approx(silhouette_score(x, labels))
+
+
+@pytest.mark.parametrize("count", [1, 2, 9])
+def test_the_starts_match_scikit_learn(count):
+    x, state = blobs(classes(200, 6)) + 100, np.random.RandomState(3)
+    expected = [kmeans_plusplus(x, count, random_state=state)[1] for _ in range(4)]
+    np.testing.assert_array_equal(spread_starts(x, count, 4, seed=3), expected)
+
+
+def test_distances_match_scikit_learn_and_are_zero_between_equal_rows():
+    x = np.float32(blobs(classes(50, 3)) + 1000)[np.arange(100) % 50]
+    distances = pairwise_distances(x)
+    np.testing.assert_allclose(distances, euclidean_distances(x.astype(float)), atol=1e-3)
+    assert not distances[np.arange(50), np.arange(50, 100)].any()
 
 
 def test_a_knot_inside_a_cluster_does_not_displace_a_real_one():

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
 from trial import Trial, apply, percent, take, with_spread
 
 Rows = Iterator[Sequence[object]]
@@ -60,6 +59,8 @@ def longer(trial: Trial, plot: Path) -> Rows:
 
 def curves(trial: Trial, plot: Path) -> Rows:
     """Losses, and the scores of plain k-means on the embedding, over epochs."""
+    from sklearn.cluster import KMeans  # Not at the top, where it would load before the collector is calmed.
+
     model, embeddings = _snapshots(trial, 20)
     kmeans = KMeans(trial.data.n_clusters, n_init=3, random_state=0)
     scores = np.array([percent(trial.data.labels, kmeans.fit_predict(z)) for z in embeddings.values()])

@@ -11,7 +11,14 @@ from mvjax.cluster.inputs import Evidence
 from mvjax.cluster.kmeans import WardTree, best_kmeans, kmeans
 from mvjax.cluster.mixture import Mixture
 from mvjax.cluster.partition import Partition, nearest_centre
-from mvjax.cluster.separation import conductances, explained_share, neighbor_modularity, renumbered, silhouette
+from mvjax.cluster.separation import (
+    conductances,
+    explained_share,
+    kept_together,
+    neighbor_modularity,
+    renumbered,
+    silhouette,
+)
 from mvjax.ops.graphs import modularity
 from mvjax.ops.linalg import few_threads, pairwise_distances, sample_rows
 
@@ -20,6 +27,8 @@ _SCORED_ROWS = 2000
 _ALWAYS_TRIED, _GROWTH = 30, 1.12
 """Every count up to 30 is tried, and then ever larger ones up to twice the best so far."""
 _REFINED_COUNTS = 4
+_WELL_APART = 0.995
+"""The share of links between neighbours that stay within their cluster."""
 _GRAPH_WEIGHT = 1.5
 _PLATEAU, _CLEARLY_MORE = 9, 1.7
 
@@ -51,7 +60,12 @@ class Search:
     def fit_best_count(self) -> tuple[Partition, dict[int, float]]:
         """The best partition, and the score of each count, best first. The most promising are fitted in full."""
         scores = self.scan()
-        partitions = {count: self.fit(count) for count in list(scores)[:_REFINED_COUNTS]}
+        first, *others = list(scores)[:_REFINED_COUNTS]
+        partitions = {first: self.fit(first)}
+        if kept_together(partitions[first].labels(self.embedding), self.evidence.neighbors) > _WELL_APART:
+            # Fewer clusters only join some of these, which the quick k-means does as well.
+            others = [count for count in others if count > first]
+        partitions |= {count: self.fit(count) for count in others}
         refined = {count: self.score(partition.labels(self.embedding)) for count, partition in partitions.items()}
         while (best := max(refined, key=refined.__getitem__)) + 1 in scores.keys() - refined.keys():
             partitions[best + 1] = self.fit(best + 1)

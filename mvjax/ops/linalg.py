@@ -11,6 +11,8 @@ from mvjax.data import Matrix
 from mvjax.ops.threads import settings_restored, thread_pools
 
 _VALUES_PER_BLOCK = 1 << 21
+_CACHE_THRIFT = 8
+"""Blocks that are this much smaller stay in the cache."""
 _EXACT_WIDTH = 400
 
 
@@ -54,8 +56,11 @@ def pairwise_distances(x: np.ndarray) -> np.ndarray:
     lengths = row_norms(centred, squared=True)
     # A little short of the lengths, so that the rounding of equal rows falls below 0.
     ones, short = np.ones_like(lengths), (1 - 1e-12) * lengths
-    squares = np.column_stack([-2 * centred, short, ones]) @ np.column_stack([centred, ones, short]).T
-    return np.sqrt(squares.astype(np.float32).clip(0))
+    left, right = np.column_stack([-2 * centred, short, ones]), np.column_stack([centred, ones, short])
+    squares = np.empty((len(x), len(x)), np.float32)
+    for rows in row_blocks(len(x), _CACHE_THRIFT * len(x)):
+        np.maximum(left[rows] @ right.T, 0, out=squares[rows])
+    return np.sqrt(squares, out=squares)
 
 
 def principal_axes(x: Matrix, rank: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

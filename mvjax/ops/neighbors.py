@@ -19,7 +19,7 @@ def nearest_neighbors(queries: np.ndarray, keys: np.ndarray, count: int) -> np.n
     padded, on_device = np.pad(queries, ((0, -n_rows % _BLOCK_ROWS), (0, 0))), jax.device_put(keys)
     blocks = np.split(padded, len(padded) // _BLOCK_ROWS)
     search = compile_quickly(_largest_products)
-    found = np.concatenate([np.asarray(search(block, on_device, config=count + 1)) for block in blocks])[:n_rows]
+    found = np.concatenate([search(block, on_device, config=count + 1) for block in blocks])[:n_rows]
     # A row drops itself, or else its furthest. Masking it on the device would copy all products.
     itself_last = np.argsort(found == np.arange(n_rows)[:, None], stable=True)
     return np.take_along_axis(found, itself_last[:, :count], 1)

@@ -41,7 +41,7 @@ class Training(Checked):
     epochs: int = option(5)
     steps_per_epoch: int | None = option(50, 1)
     batch_size: int = option(256, 2)
-    views_per_step: int | None = option(6, 2)
+    views_per_step: int | None = option(12, 2)
     learning_rate: float = option(8e-3)
     cluster_weight: float = option(1.0)
     feature_weight: float = option(0.3)

@@ -10,7 +10,7 @@ from mvjax.cluster.main_clusters import MainClusters
 from mvjax.methods.interface import History, Learned, OnEpoch
 from mvjax.methods.vmccd.config import Config
 from mvjax.methods.vmccd.encoder import ViewEncoder, network_input, view_weights
-from mvjax.ops.devices import require_memory, to_host
+from mvjax.ops.devices import require_memory, shared_seed, to_host
 from mvjax.ops.linalg import sample_rows
 from mvjax.ops.neighbors import nearest_in_views
 from mvjax.prepare import Prepared
@@ -43,7 +43,7 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
         plain = judge(linear, no_codes)
         if len(weights) == 1:  # The contrasts are between views.
             return Learned(linear, {}, evidence, plain)
-        if not leaves_room(plain):
+        if not shared_seed(int(leaves_room(plain))):  # All processes must train, or none, however they round.
             return Learned(linear.with_linear_codes(stack, weights), {}, evidence, plain)
 
     network, history = _train(rng, prepared, rows, training, stack, evidence.neighbors, config, on_epoch)

@@ -102,14 +102,14 @@ class Search:
     def gain_among_gaussians(self, count: int) -> float | None:
         """What further centres usually take off the log inertia, if `count` clusters leave only plain Gaussians.
 
-        Those gain the same little from each centre. Any other data keeps gaining more than the BIC would charge.
+        Those gain the same little from each centre. Other data keeps gaining over half of what the BIC would charge.
         """
         n_rows = len(self.tree.points)
         if count + _PLATEAU > n_rows // _SAMPLES_PER_CLUSTER:
             return None
         inertias = np.array([self._quick(more).inertia_ for more in range(count, count + _PLATEAU)])
         usual_gain = float(np.median(-np.diff(np.log(inertias + 1e-12))))
-        return usual_gain if usual_gain < np.log(n_rows) / n_rows else None
+        return usual_gain if usual_gain < np.log(n_rows) / n_rows / 2 else None
 
     def _quick(self, count: int) -> KMeans:
         """k-means on the tree's sample, from its cut."""

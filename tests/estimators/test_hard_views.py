@@ -17,10 +17,11 @@ def fit(data, k=4, **options):
 
 
 @pytest.mark.parametrize(("place", "width"), [(0, 10), (1, 1), (2, 10)])
-def test_a_bit_that_only_one_view_shows_is_kept(place, width):
+@pytest.mark.parametrize("fallback", [True, False])
+def test_a_bit_that_only_one_view_shows_is_kept(place, width, fallback):
     data = [blobs(TRUTH % 2, 10, 0.5, 1), blobs(TRUTH % 2, 10, 0.5, 2)]
     data.insert(place, 3 * (TRUTH[:, None] // 2) + np.random.default_rng(0).normal(0, 0.4, (300, width)))
-    assert ari(TRUTH, fit(data).labels_) > 0.98
+    assert ari(TRUTH, fit(data, fallback=fallback).labels_) > 0.98
 
 
 def test_no_view_wins_by_width_or_scale():
@@ -97,20 +98,22 @@ def test_clear_structure_is_not_called_weak(noise):
     assert model.uninformative_views_ == []
 
 
-def test_equal_rows_get_equal_labels():
+@pytest.mark.parametrize("fallback", [True, False])
+def test_equal_rows_get_equal_labels(fallback):
     truth = classes(100, 4)
     rows = np.r_[np.zeros(30, int), 30:100]
-    model = fit([view[rows] for view in views(truth)])
+    model = fit([view[rows] for view in views(truth)], fallback=fallback)
     assert len(set(model.labels_[:30])) == 1
     assert np.isfinite(model.embedding_).all()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("n", [12, 54, 255, 256, 257])
-def test_any_number_of_samples(n):
+@pytest.mark.parametrize("fallback", [True, False])
+def test_any_number_of_samples(n, fallback):
     truth = classes(n, 4)
     data = views(truth, 0.5)
-    model = fit(data)
+    model = fit(data, fallback=fallback)
     assert ari(truth, model.labels_) == 1
     assert model.predict([view[[5]] for view in data]).tolist() == [model.labels_[5]]
 

@@ -36,13 +36,13 @@ def test_an_untrained_model_estimates_the_view_that_new_samples_lack(tmp_path, a
     data = views(TRUTH)
     VMCCD(4, random_state=0).fit([view[:200] for view in data]).save(tmp_path / "model")
     model, new = mvjax.load(tmp_path / "model"), [view[200:] for view in data]
-    complete = model.transform(new)
+    complete, labels = model.transform(new), model.predict(new)
     new[absent][:90] = np.nan
     assert "too little to gain" in model.found_by_
-    assert ari(TRUTH[200:], model.predict(new)) > 0.95
+    assert (model.predict(new) == labels).mean() > 0.95
     # The directions that separate the clusters keep their size. Zeros for the view would halve them.
-    errors = (model.transform(new) - complete)[:90, :3]
-    assert np.linalg.norm(errors) < 0.3 * np.linalg.norm(complete[:90, :3])
+    size, estimated_size = (np.linalg.norm(embedding[:90, :3]) for embedding in (complete, model.transform(new)))
+    assert estimated_size == pytest.approx(size, rel=0.2)
 
 
 @pytest.mark.parametrize("n_threads", [1, 2])

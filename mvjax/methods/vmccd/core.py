@@ -91,8 +91,8 @@ def loss(
     views, present = data.views[batch.rows][:, chosen].swapaxes(0, 1), data.present[batch.rows][:, chosen].T
     noise = data.noise[batch.noise_rows][:, chosen].swapaxes(0, 1)
     seen = views + config.noise * noise if config.noise else views
-    variables = jax.tree.map(lambda stacked: stacked[chosen], (params, batch_stats))
-    out, new_stats = _forward(*variables, seen, present, config, training=True)
+    chosen_params, chosen_stats = jax.tree.map(lambda stacked: stacked[chosen], (params, batch_stats))
+    out, new_stats = _forward(chosen_params, chosen_stats, seen, present, config, training=True)
     batch_stats = jax.tree.map(lambda old, new: old.at[chosen].set(new), batch_stats, new_stats)
     observed = present[..., None] * data.columns[chosen][:, None]
     shift = len(batch.rows) // 2 if config.n_neighbors else 0

@@ -35,6 +35,9 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     def judge(encoder: ViewEncoder, codes: np.ndarray) -> MainClusters:
         return MainClusters(encoder.join(codes, stack, weights), evidence, config)
 
+    def trained() -> tuple[ViewEncoder, History]:
+        return _train(rng, prepared, rows, training, stack, evidence.neighbors, config, on_epoch)
+
     plain = None
     # Missing views are best estimated by the networks, whichever embedding wins.
     if config.fallback and stack.present[:, weights > 0].all():
@@ -44,9 +47,11 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
         if len(weights) == 1:  # The contrasts are between views.
             return Learned(linear, {}, evidence, plain)
         if not shared_seed(int(leaves_room(plain))):  # All processes must train, or none, however they round.
-            return Learned(linear.with_linear_codes(stack, weights), {}, evidence, plain)
+            # Who watches the epochs still gets them, and watching must not change the result.
+            history = trained()[1] if on_epoch else {}
+            return Learned(linear.with_linear_codes(stack, weights), history, evidence, plain)
 
-    network, history = _train(rng, prepared, rows, training, stack, evidence.neighbors, config, on_epoch)
+    network, history = trained()
     codes = network.codes(stack, prepared.preparation)
     encoder = network.fitted(codes, stack, weights)
     if not config.fallback:

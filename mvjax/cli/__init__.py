@@ -12,6 +12,7 @@ __all__ = ["app", "main"]
 
 def main() -> None:
     # The garbage collector would spend a second on JAX's objects, half of it at exit.
+    gc.disable()  # Until `runtime.start`, which follows the imports.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

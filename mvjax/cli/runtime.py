@@ -1,5 +1,6 @@
 """Sets JAX up for a command, before its first computation, and words its failures."""
 
+import gc
 import os
 import re
 import warnings
@@ -20,6 +21,9 @@ def start(
     processes: int | None = None,
     process_id: int | None = None,
 ) -> None:
+    if not gc.isenabled():
+        gc.freeze()  # What the imports made lives until the end.
+        gc.enable()
     if distributed:
         _join_processes(coordinator or os.environ.get("JAX_COORDINATOR_ADDRESS"), processes, process_id)
     elif (coordinator, processes, process_id) != (None, None, None):

@@ -18,7 +18,6 @@ from mvjax.ops.memory import gigabytes, host_memory
 # GPUs and TPUs would otherwise multiply float32 matrices with 10 and 7 bits of mantissa.
 PRECISION = "highest"
 _AXIS = "devices"
-_ALIGNMENT = 64
 _mesh_devices: ContextVar[tuple[Any, ...]] = ContextVar("mesh_devices", default=())
 
 
@@ -87,13 +86,8 @@ def to_host(tree: Any, copy: bool | None = True) -> Any:
 
 
 def aligned(x: np.ndarray) -> np.ndarray:
-    """`x` at an address from which a CPU device reads it without a copy of its own."""
-    if x.flags.c_contiguous and not x.ctypes.data % _ALIGNMENT:
-        return x
-    memory = np.empty(x.nbytes + _ALIGNMENT, np.uint8)
-    moved = np.ndarray(x.shape, x.dtype, memory, offset=-memory.ctypes.data % _ALIGNMENT)
-    moved[...] = x
-    return moved
+    """`x`, read-only, in memory that a CPU device reads without a copy of its own."""
+    return np.asarray(jax.device_put(x, _first_local_device())) if platform() == "cpu" else x
 
 
 def shared_seed(seed: int) -> int:

@@ -1,5 +1,6 @@
 """Multiplex Leiden (the leidenalg package): modularity summed over the layers. It finds its own cluster count."""
 
+import random
 from functools import partial
 
 import igraph
@@ -22,6 +23,14 @@ def leiden(graphs: list[sp.csr_array], seed: int) -> np.ndarray:
         layers, leidenalg.ModularityVertexPartition, weights="weight", seed=seed
     )
     return np.asarray(membership)
+
+
+def summed_leiden(graphs: list[sp.csr_array], seed: int) -> np.ndarray:
+    """igraph's own Leiden, which is faster than leidenalg's, on the sum of the symmetric layers."""
+    random.seed(seed)
+    upper = sp.triu(sum(graphs[1:], graphs[0]), k=1)
+    graph = igraph.Graph(upper.shape[0], np.column_stack([upper.row, upper.col]))
+    return np.asarray(graph.community_leiden("modularity", weights=upper.data.tolist()).membership)
 
 
 def methods(data: Dataset, seed: int) -> Methods:

@@ -1,6 +1,7 @@
 """Graph layers: the rule for edges, the low-pass filter, and modularity."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import chex
@@ -9,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from jax.experimental.sparse import BCOO, BCSR
 
+from mvjax.ops.chunks import MANY_NODES, add_product, in_chunks, most_blocks
 from mvjax.ops.devices import PRECISION, map_columns, platform, replicate
 from mvjax.ops.linalg import group_sums
 
@@ -16,10 +18,17 @@ from mvjax.ops.linalg import group_sums
 DENSE_SHARE = 0.05
 _VALUES_AT_ONCE = 1 << 25
 _ACCELERATOR_ROOM = 8
+_LEAST_COLUMNS = 16
 
 
 def undirected(adjacency: sp.csr_array) -> sp.csr_array:
-    """The rule for edges: the larger weight of the two directions, no self-loops, and a mean weight of 1."""
+    """The rule for edges: the larger weight of the two directions, no self-loops, and a mean weight of 1.
+
+    A graph that already follows it shares its memory with the result.
+    """
+    if _is_plain(edges := sp.csr_array(adjacency)):
+        weights = edges.data if edges.data[0] == 1 else np.ones(edges.nnz, np.float32)
+        return sp.csr_array((weights.astype(np.float32, copy=False), edges.indices, edges.indptr), edges.shape)
     edges = sp.csr_array(adjacency, copy=True)
     edges.data[edges.indices == row_of_entries(edges)] = 0
     edges.eliminate_zeros()
@@ -29,6 +38,16 @@ def undirected(adjacency: sp.csr_array) -> sp.csr_array:
     if edges.nnz:
         edges.data = (edges.data / edges.data.mean(dtype=np.float64)).astype(np.float32)
     return edges.astype(np.float32, copy=False)
+
+
+def _is_plain(edges: sp.csr_array) -> bool:
+    """Whether the graph is symmetric, with one positive weight, and has no self-loops and no edge twice."""
+    if not (edges.nnz and 0 < edges.data.min() == edges.data.max() and edges.has_canonical_format):
+        return False
+    # Freivalds' test, since transposing takes ten times as long. Sums of integers are exact.
+    pattern = sp.csr_array((np.ones(edges.nnz, np.uint64), edges.indices, edges.indptr), edges.shape)
+    probe = np.random.default_rng(0).integers(2**64, size=edges.shape[0], dtype=np.uint64)
+    return not edges.diagonal().any() and np.array_equal(pattern @ probe, pattern.T @ probe)
 
 
 def row_of_entries(matrix: sp.csr_array) -> np.ndarray:
@@ -58,30 +77,52 @@ def filter_layers(layers: Sequence[sp.csr_array], features: np.ndarray, order: i
     """`low_pass` for one layer after another. Sparse and dense layers are padded to one size each, to compile once."""
     sizes = np.array([edges.nnz + len(features) for edges in layers])
     is_dense = sizes > DENSE_SHARE * len(features) ** 2
-    # Only the CPU has a sparse product that needs no float for each non-zero and column.
-    per_column = len(features) if platform() == "cpu" else sizes.max() // _ACCELERATOR_ROOM + 1
-    step = 16 * max(1, _VALUES_AT_ONCE // (16 * per_column))
     for edges, kind in zip(layers, is_dense, strict=True):
-        matrix, smooth = propagation_matrix(edges, int(sizes[is_dense == kind].max())), np.empty_like(features)
-        for start in range(0, features.shape[1], step):
-            block = slice(start, start + step)
-            smooth[:, block] = map_columns(low_pass, matrix, features[:, block], order, lazy)
-        yield smooth
+        yield map_columns(
+            low_pass, propagation_matrix(edges, int(sizes[is_dense == kind].max())), features, order, lazy
+        )
 
 
 @partial(jax.jit, static_argnames=("order", "lazy"))
 def low_pass(adjacency: BCOO, features: jax.Array, order: int, lazy: bool = True) -> jax.Array:
-    """LGMGC's Eq. 2, read as ((I + Ã) / 2)^k X. Without `lazy` it is Ã^k X, the propagation of a linear GCN.
-
-    BCOO's own product allocates non-zeros x width floats, so the matrix is multiplied as BCSR or dense.
-    """
+    """LGMGC's Eq. 2, read as ((I + Ã) / 2)^k X. Without `lazy` it is Ã^k X, the propagation of a linear GCN."""
     chex.assert_shape(adjacency, (len(features), len(features)))
-    is_dense = adjacency.nse > DENSE_SHARE * len(features) ** 2
-    matrix = adjacency.todense() if is_dense else BCSR.from_bcoo(adjacency)
-    with jax.default_matmul_precision(PRECISION):
-        for _ in range(order):
-            features = (features + matrix @ features) / 2 if lazy else matrix @ features
-    return features
+    add_neighbors, moving = _product_of(adjacency), 0.5 if lazy else 1.0
+
+    def smooth(x: jax.Array) -> jax.Array:
+        with jax.default_matmul_precision(PRECISION):
+            for _ in range(order):
+                x = add_neighbors((1 - moving) * x, moving, x)
+        return x
+
+    # Only the CPU has a sparse product that needs no float for each non-zero and column.
+    per_column = len(features) if platform() == "cpu" else adjacency.nse // _ACCELERATOR_ROOM + 1
+    step = _LEAST_COLUMNS * max(1, _VALUES_AT_ONCE // (_LEAST_COLUMNS * per_column))
+    return _by_columns(smooth, features, step)
+
+
+def _product_of(adjacency: BCOO) -> Callable[[jax.Array, float, jax.Array], jax.Array]:
+    """`total + factor * adjacency @ x`, in the fastest form. BCOO's own product allocates non-zeros x width floats."""
+    n_nodes = adjacency.shape[0]
+    matrix = adjacency.todense() if adjacency.nse > DENSE_SHARE * n_nodes**2 else BCSR.from_bcoo(adjacency)
+    if isinstance(matrix, BCSR) and n_nodes >= MANY_NODES and platform() == "cpu":
+        chunks = in_chunks(matrix.data, matrix.indices, matrix.indptr, most_blocks(n_nodes, matrix.nse), matrix.dtype)
+        return lambda total, factor, x: add_product(total, factor, chunks, x)
+    return lambda total, factor, x: total + factor * (matrix @ x)
+
+
+def _by_columns(function: Callable[[jax.Array], jax.Array], x: jax.Array, most: int) -> jax.Array:
+    """Apply `function` to at `most` so many columns at a time. The last block may overlap the one before."""
+    n_blocks = math.ceil(x.shape[1] / most)
+    if n_blocks <= 1:
+        return function(x)
+    width = math.ceil(x.shape[1] / n_blocks)
+
+    def fill(index: jax.Array, result: jax.Array) -> jax.Array:
+        block = jax.lax.dynamic_slice_in_dim(x, index * width, width, axis=1)
+        return jax.lax.dynamic_update_slice_in_dim(result, function(block), index * width, axis=1)
+
+    return jax.lax.fori_loop(0, n_blocks, fill, jax.numpy.zeros_like(x))
 
 
 def modularity(edges: sp.csr_array, labels: np.ndarray) -> float:

@@ -36,7 +36,7 @@ def mean_layer(layers: Sequence[Centred], weights: np.ndarray) -> Centred:
     """The layers by their `weights`, each over its largest eigenvalue, so that a faint but dense one is heard."""
     if np.count_nonzero(weights) == 1:
         return layers[int(weights.argmax())]
-    shares = weights / [max(layer.extremes[1], layer.noise) for layer in layers]
+    shares = weights / [layer.scale for layer in layers]
     parts = [
         np.float32(share / shares.sum()) * layer.matrix for layer, share in zip(layers, shares, strict=True) if share
     ]

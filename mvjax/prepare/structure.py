@@ -78,10 +78,14 @@ def unexplained_share(graph: Centred, signals: np.ndarray, is_assay: bool) -> tu
     assay, only the first few count, and those before a gap in the spectrum.
     """
     across, chance = homophilies(graph, signals)
-    n_explained = int((np.linalg.eigvalsh(across) > 2 * chance * len(across) ** 0.5).sum())
+    agreements, mixes = np.linalg.eigh(across)
+    explained = mixes[:, agreements > 2 * chance * len(across) ** 0.5]
+    n_explained = explained.shape[1]
     if 2 * n_explained >= SIGNALS:
         return 0.0, True
-    # The first rank settles most graphs, at a fraction of the cost.
+    # From the cheapest test to the dearest: one vector, then a few, then all.
+    if signals.size and graph.is_noise_beside(signals @ explained):
+        return 0.0, False
     for rank in (n_explained + 2, SIGNALS) if signals.size else (SIGNALS,):
         values = graph.leading(rank)[1]
         if (n_directions := int((graph.z(values) > CHANCE_Z).sum())) < rank:
@@ -101,8 +105,7 @@ def structural_features(graph: Centred, rank: int) -> np.ndarray:
     floor = graph.edge / 2  # A small graph's last communities lie within its noise.
     strengths = (1 - floor / values.clip(1e-6)).clip(0) * (values > 1e-3) + 1e-6
     features = np.column_stack([graph.trivial * strengths[0], vectors * strengths]) / strengths[0]
-    linked = np.diff(graph.matrix.indptr) > 0
-    return (unit_rows(features) * linked[:, None]).astype(np.float32)
+    return (unit_rows(features) * graph.linked[:, None]).astype(np.float32)
 
 
 def fingerprints(ids: Iterable[object]) -> np.ndarray:

@@ -16,7 +16,7 @@ from mvjax.cluster.inputs import Embedded, Evidence
 from mvjax.methods.interface import Learned, OnEpoch
 from mvjax.methods.lgmgc.config import Config
 from mvjax.methods.lgmgc.core import Params, State, encode, fuse, starting_params
-from mvjax.methods.lgmgc.training import Neighborhoods, train
+from mvjax.methods.lgmgc.training import NOT_DRAWN, Neighborhoods, train
 from mvjax.methods.loop import Array, Monitor
 from mvjax.ops.devices import PRECISION, compile_quickly, map_rows, replicate, require_memory, to_host
 from mvjax.ops.graphs import random_neighbors
@@ -27,6 +27,7 @@ from mvjax.prepare import Prepared
 
 _BLOCK_ROWS = 8192
 _NEIGHBOR_DRAWS = 16
+_MOST_DRAWN_LAYERS = 4
 _MAPPED_NODES = 2000
 _TISSUE_DEPTH = 5
 # Any layer that splits in two would match a provisional count of 2, and take all the weight.
@@ -61,6 +62,7 @@ class GraphEncoder(NamedTuple):
                 weight = self.layer_weights[layer] * (row_norms(smooth[rows]) > 0)[:, None]
                 fused[rows] += weight * map_rows(encode_block, smooth[rows], _BLOCK_ROWS)
                 total[rows] += weight
+            del smooth  # Before the next is computed.
         fused /= total.clip(1e-12)
         keeps_lengths = config.unit_rows or prepared.preparation.spatial
         embedded = Embedded(fused if keeps_lengths else unit_rows(fused), (total[:, 0] > 0) & ~prepared.blank)
@@ -87,6 +89,7 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     filtered = np.zeros((len(weights), len(rows), prepared.features.shape[1]), np.float32)
     for layer, smooth in prepared.filtered(config.order, lazy=config.encoder == "filter"):
         filtered[layer] = unit_rows(smooth[rows]) if config.unit_rows else smooth[rows]
+        del smooth  # Before the next is computed.
 
     params = starting_params(rng, filtered, weights, config)
     start = np.asarray(fuse(weights, encode(params, filtered[:, : len(nodes)])))
@@ -140,10 +143,14 @@ def _draw_nodes(
     nodes = candidates[sample_rows(rng, len(candidates), limit)]
     sources = np.repeat(nodes[:, None], _NEIGHBOR_DRAWS if len(nodes) == len(candidates) else 1, axis=1)
     drawn = np.stack([random_neighbors(edges, sources, rng) for edges in prepared.layers])
+    if len(nodes) < len(candidates) and len(drawn) > _MOST_DRAWN_LAYERS:
+        # Each neighbour adds a row to every layer, so a draw in every layer would take memory by their square.
+        waits = rng.exponential(size=drawn.shape) / prepared.layer_weights.clip(1e-12)[:, None, None]
+        drawn[waits.argsort(0).argsort(0) >= _MOST_DRAWN_LAYERS] = NOT_DRAWN
     rows = np.concatenate([nodes, np.setdiff1d(drawn[drawn >= 0], nodes)])
-    position = np.full(len(prepared.samples) + 1, -1)
+    position = np.full(len(prepared.samples), -1)
     position[rows] = np.arange(len(rows))
-    return nodes, rows, position[drawn]
+    return nodes, rows, np.where(drawn >= 0, position[drawn], drawn)
 
 
 def _check_memory(prepared: Prepared, config: Config) -> None:

@@ -15,6 +15,7 @@ from mvjax.ops.linalg import sample_rows
 
 # An epoch's steps draw from a pool of this many times `n_columns` nodes, whose edges are looked up once.
 _POOL_FACTOR = 4
+NOT_DRAWN = -2
 
 
 class Neighborhoods(NamedTuple):
@@ -26,7 +27,7 @@ class Neighborhoods(NamedTuple):
     nearest: np.ndarray
     """[nodes, K]: their nearest neighbours at the start."""
     linked: np.ndarray
-    """[views, nodes, draws]: rows of random graph neighbours, or -1."""
+    """[views, nodes, draws]: rows of random graph neighbours, -1 where there is none, or `NOT_DRAWN`."""
 
 
 def train(
@@ -101,6 +102,7 @@ def _partners(
     """For each anchor, a nearest neighbour, or a graph neighbour in a view drawn by t_m."""
     size = len(anchors)
     nearest = around.nearest[anchors, rng.integers(around.nearest.shape[1], size=size)]
-    views = rng.choice(len(weights), size, p=weights / weights.sum())
+    reach = (weights[:, None] * (around.linked[:, anchors, 0] != NOT_DRAWN)).cumsum(0, dtype=float)
+    views = (reach < rng.random(size) * reach[-1]).sum(0)
     linked = around.linked[views, anchors, rng.integers(around.linked.shape[2], size=size)]
     return np.where((linked >= 0) & (rng.random(size) < config.edge_share), linked, nearest).astype(np.int32)

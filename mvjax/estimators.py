@@ -44,7 +44,7 @@ class Assignment(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """What both estimators share.
 
     Attributes:

@@ -8,8 +8,8 @@ REFERENCES = {
         "doi:10.3390/e26060470"
     ),
     LGMGC: (
-        "Local-global representation enhancement for multi-view graph clustering. Electronics 13(9):1788, 2024. "
-        "doi:10.3390/electronics13091788"
+        "Zhao X, Hou Z, Wang J. Local-global representation enhancement for multi-view graph clustering. "
+        "Electronics 13(9):1788, 2024. doi:10.3390/electronics13091788"
     ),
     "Benjamini and Hochberg 1995": (
         "Benjamini Y, Hochberg Y. Controlling the false discovery rate: a practical and powerful approach to multiple "

@@ -101,7 +101,7 @@ def loss(
     else:
         local = encode(params, filtered[:, batch.columns])
         anchors, columns = fuse(weights, encode(params, filtered[:, batch.anchors])), fuse(weights, local)
-        is_self = batch.anchors[:, None] == batch.columns[None]
+        is_self = batch.anchors[:, None] == batch.columns[None]  # type: ignore[index]
     positives: jax.Array | int = min(config.n_neighbors, len(columns) - 1)
     if batch.partners is not None:
         partners = fuse(weights, encode(params, filtered[:, batch.partners]))

@@ -94,6 +94,7 @@ class ChunkedSum:
         padding = (0, -matrix.nnz % (_LENGTH * _BLOCK) if matrix.nnz else 1)
         data, indices = np.pad(matrix.data, padding), np.pad(matrix.indices, padding)
         chunks = in_chunks(data, indices, matrix.indptr, n_blocks, jnp.float16)
+        jax.block_until_ready(chunks)  # Or the scratch memory of several layers would add up.
         return cls(((1.0, chunks),), matrix.shape, matrix.nnz)
 
     def __add__(self, other: Self) -> Self:

@@ -26,12 +26,14 @@ def undirected(adjacency: sp.csr_array) -> sp.csr_array:
 
     A graph that already follows it shares its memory with the result.
     """
-    if _is_plain(edges := sp.csr_array(adjacency)):
+    edges = sp.csr_array(adjacency)
+    if edges.diagonal().any() or not edges.data.all():
+        edges = edges.copy()
+        edges.data[edges.indices == row_of_entries(edges)] = 0
+        edges.eliminate_zeros()
+    if _is_plain(edges):
         weights = edges.data if edges.data[0] == 1 else np.ones(edges.nnz, np.float32)
         return sp.csr_array((weights.astype(np.float32, copy=False), edges.indices, edges.indptr), edges.shape)
-    edges = sp.csr_array(adjacency, copy=True)
-    edges.data[edges.indices == row_of_entries(edges)] = 0
-    edges.eliminate_zeros()
     if edges.nnz and edges.data.min() == edges.data.max():
         edges.data = np.ones(edges.nnz, bool)
     edges = edges.maximum(edges.T)
@@ -41,13 +43,13 @@ def undirected(adjacency: sp.csr_array) -> sp.csr_array:
 
 
 def _is_plain(edges: sp.csr_array) -> bool:
-    """Whether the graph is symmetric, with one positive weight, and has no self-loops and no edge twice."""
+    """Whether the graph is symmetric, with one positive weight, and has no edge twice."""
     if not (edges.nnz and 0 < edges.data.min() == edges.data.max() and edges.has_canonical_format):
         return False
-    # Freivalds' test, since transposing takes ten times as long. Sums of integers are exact.
+    # Freivalds' test, since transposing takes longer. Sums of integers are exact.
     pattern = sp.csr_array((np.ones(edges.nnz, np.uint64), edges.indices, edges.indptr), edges.shape)
     probe = np.random.default_rng(0).integers(2**64, size=edges.shape[0], dtype=np.uint64)
-    return not edges.diagonal().any() and np.array_equal(pattern @ probe, pattern.T @ probe)
+    return np.array_equal(pattern @ probe, pattern.T @ probe)
 
 
 def row_of_entries(matrix: sp.csr_array) -> np.ndarray:

@@ -15,6 +15,7 @@ from mvjax.datasets import Dataset
 from mvjax.datasets.files import locate
 from mvjax.io import read_inputs
 from mvjax.prepare.spatial import spatial_graph
+from mvjax.stored import in_memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ def _gml(name: str) -> Dataset:
 
 def _as_the_command_reads(file: str) -> Dataset:
     inputs = read_inputs([locate(file)])
-    tables = {name: table.values for name, table in inputs.tables.items()}
+    tables = {name: in_memory(table.values) for name, table in inputs.tables.items()}
     graphs = {name: graph.adjacency for name, graph in inputs.graphs.items()}
     if graphs:
         return Dataset(_numbered(inputs.labels), next(iter(tables.values()), None), graphs)

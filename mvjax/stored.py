@@ -101,7 +101,7 @@ def stack_rows(parts: Sequence[Any]) -> Any:
     ends = [part.bounds[1:] if isinstance(part, Stored) else np.array(part.shape[:1]) for part in parts]
 
     def read(start: int, stop: int) -> Matrix:
-        index = starts.searchsorted(start, "right") - 1
+        index = int(starts.searchsorted(start, "right")) - 1
         return take_rows(parts[index], np.arange(start, stop) - starts[index])
 
     bounds = np.concatenate([[0], *(start + own for start, own in zip(starts, ends, strict=False))])

@@ -92,7 +92,7 @@ def measurements(sheet: Sheet, turned: bool, kept: Collection[str], shared: pd.I
 
 def _unlike_samples(sheet: Sheet, ids: pd.Index, shared: pd.Index | None) -> np.ndarray:
     """Those of words among those of numbers, and those that differ from the samples in both name and size."""
-    is_text = np.bincount(sheet.words["row"], minlength=len(ids)) > (~np.isnan(sheet.values)).sum(1)
+    is_text = np.bincount(sheet.words["row"], minlength=len(ids)) > (~np.isnan(np.asarray(sheet.values))).sum(1)
     is_odd = ~np.asarray(ids.str.contains("[0-9]") | ids.isin([] if shared is None else shared) | is_text)
     if 0 < is_odd.sum() < (~is_odd & ~is_text).sum():
         sizes = pd.DataFrame(abs(sheet.values[:, :_CELLS_JUDGED])).replace(0, np.nan).median(axis=1)

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from sklearn.metrics import euclidean_distances
 from sklearn.utils.extmath import row_norms
 
-from mvjax.cluster.kmeans import kmeans
+from mvjax.cluster.kmeans import WardTree, kmeans
 from mvjax.cluster.separation import renumbered
 from mvjax.data import priorities
 from mvjax.ops.linalg import group_means
@@ -26,6 +27,7 @@ _TEMPERATURE = 0.1
 _SAMPLE_NOISE = 5
 """How far a sample lies from its centre, squared, in units of the temperature."""
 _NEARLY_ALL, _CLEARLY_LESS = 0.9, 0.75
+_GROUPS, _GROUPED_ROWS = 8, 500
 _TRUSTED_ROWS, _MATCHED_SHARE = 10, 0.2
 
 
@@ -127,7 +129,31 @@ def _shift(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     def misfit(shift: np.ndarray) -> float:
         return float(np.quantile(cdist(points - shift, centres).min(1), _NEARLY_ALL))
 
-    return centred if misfit(centred) < _CLEARLY_LESS * misfit(nearest) else nearest
+    return _by_constellation(points, centres, centred if misfit(centred) < _CLEARLY_LESS * misfit(nearest) else nearest)
+
+
+def _by_constellation(points: np.ndarray, centres: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """`shift`, or one that brings clearly more distinct groups of the `points` onto `centres`.
+
+    Any one group can be laid on any centre, however large it is. Only several that fit at once show the shift.
+    """
+    if (count := min(_GROUPS, len(points) // _TRUSTED_ROWS)) < 2:
+        return shift
+    groups = WardTree(np.random.default_rng(0), points[:: 1 + len(points) // _GROUPED_ROWS]).centres(count)
+    # The slices of one group lie close together, and so count little.
+    distinctness = np.sort(cdist(groups, groups, "sqeuclidean"))[:, min(1, len(groups) - 1)] + 1e-12
+
+    def misfit(candidate: np.ndarray) -> float:
+        return float(distinctness @ cdist(groups - candidate, centres).min(1))
+
+    # Each start lays one group on one centre. Then the groups that fit best settle the shift together.
+    starts = (groups[:, None] - centres).reshape(-1, points.shape[1])
+    gaps = euclidean_distances(starts).reshape(len(starts), len(groups), len(centres))
+    gaps = gaps[(gaps.min(2) @ distinctness).argmin()]
+    squares = gaps.min(1) ** 2
+    weights = distinctness * softmax(-squares / max(np.median(squares), 1e-12))
+    best = np.average(groups - centres[gaps.argmin(1)], axis=0, weights=weights).astype(np.float32)
+    return best if misfit(best) < _CLEARLY_LESS * misfit(shift) else shift
 
 
 def _matched(points: np.ndarray, centres: np.ndarray, shift: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from jax.experimental.sparse import BCSR
 
+from mvjax.ops.compiled import bounded_jit
 from mvjax.ops.devices import PRECISION
 from mvjax.prepare.scaling import WITH_DEPTH, Scaler, as_floats, row_squares
 from mvjax.stored import Matrix
@@ -66,7 +67,7 @@ def _on_device(values: Matrix, scaler: Scaler, axes: np.ndarray) -> tuple[np.nda
     return products, squares
 
 
-@partial(jax.jit, static_argnames=("kind", "log_base"))
+@partial(bounded_jit, kept=32, static_argnames=("kind", "log_base"))
 def _jitted(block: Any, arrays: list[Any], kind: str, log_base: float | None) -> tuple[jax.Array, jax.Array]:
     low, high, origin, center, scale, axes = arrays
     values = BCSR(block, shape=(_DEVICE_ROWS, len(axes))) if isinstance(block, tuple) else block
@@ -78,7 +79,7 @@ def _padded(values: Matrix) -> Iterator[tuple[Any, int]]:
     """Blocks of one shape, so that they are compiled once, and the number of real rows in each."""
 
     def padded(array: np.ndarray, length: int, dtype: type, fill: int = 0) -> np.ndarray:
-        longer = np.empty((length, *array.shape[1:]), dtype)
+        longer: np.ndarray = np.empty((length, *array.shape[1:]), dtype)
         longer[: len(array)], longer[len(array) :] = array, fill
         return longer
 

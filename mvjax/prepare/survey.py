@@ -100,7 +100,7 @@ def _pilot(values: Stored, row_of: np.ndarray, is_pilot: np.ndarray | None) -> n
 def _odd_rows(block: Matrix, start: int) -> np.ndarray:
     """For each row with a gap, one value or an infinite one: its number, gaps, that value, and the infinite column."""
     constants = row_constants(block)
-    n_gaps, infinite = np.zeros(len(constants)), np.full(len(constants), -1.0)
+    n_gaps, infinite = np.zeros(len(constants), int), np.full(len(constants), -1.0)
     stored = block if isinstance(block, np.ndarray) else block.data
     if stored.dtype.kind == "f" and not np.isfinite(stored).all():
         is_bad = ~np.isfinite(stored)

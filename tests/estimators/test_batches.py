@@ -47,9 +47,10 @@ def test_several_factors():
 
 
 @pytest.mark.parametrize("owner", range(3))
-def test_a_type_that_only_one_batch_has_stays_its_own_cluster(owner):
+@pytest.mark.parametrize("seed", range(3))
+def test_a_type_that_only_one_batch_has_stays_its_own_cluster(owner, seed):
     batch = np.where(TRUTH == 4, owner, np.digitize(np.arange(900), [500, 780]))
-    assert ari(TRUTH, fit([measured(TRUTH, batch)], batch).labels_) > 0.95
+    assert ari(TRUTH, fit([measured(TRUTH, batch, seed=seed)], batch).labels_) > 0.95
 
 
 @pytest.mark.parametrize("effect", [0, 1.5])

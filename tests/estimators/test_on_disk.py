@@ -26,7 +26,7 @@ from mvjax.prepare import projection
 from mvjax.prepare.scaling import fit_scaler
 
 N = 600
-PLANTED = planted_counts(N, 3, n_genes=400, density=0.2, n_dense=12, noise=1.0)
+PLANTED = planted_counts(N, 3, n_genes=400, density=0.2, n_dense=12, noise=1.0, sizes=[0.5, 0.3, 0.2])
 CELLS = pd.Index([f"c{i}" for i in range(N)])
 COUNTS, DENSE = PLANTED.views["counts"], PLANTED.views["dense"].copy()
 DENSE[5], DENSE[9, 2] = np.nan, np.nan

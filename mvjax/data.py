@@ -12,7 +12,8 @@ import scipy.sparse as sp
 from mvjax.stored import Matrix, Stored
 
 PILOT_ROWS = 20_000
-"""No table is prepared on more rows than this."""
+"""A wide table is prepared on at most so many rows. Ten times as many of a narrow one cost no more."""
+_FITTED_VALUES, _LEAST_FITTED_ROWS, _NARROW = 1 << 24, 1000, 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +118,13 @@ class Samples:
     def drawn(self, limit: int | None) -> np.ndarray:
         """The positions of all samples, or of `limit` random ones. See `drawn`."""
         return drawn(np.ones(len(self), bool), limit)
+
+
+def fitted_rows(width: int, values_per_row: int) -> int:
+    """On how many rows of a table its components are fitted."""
+    return int(
+        np.clip(_FITTED_VALUES // values_per_row, _LEAST_FITTED_ROWS, PILOT_ROWS * (10 if width <= _NARROW else 1))
+    )
 
 
 @lru_cache(1)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
-from mvjax.data import PILOT_ROWS, Matrix, View
+from mvjax.data import Matrix, View, fitted_rows
 from mvjax.ops.evidence import beyond_chance, dip_z, soft_step
 from mvjax.ops.linalg import principal_axes
 from mvjax.prepare.projection import project
@@ -16,10 +16,8 @@ from mvjax.prepare.spectrum import Spectrum, against_noise
 from mvjax.prepare.units import Units, fit_units
 from mvjax.stored import take_rows
 
-_FITTED_VALUES = 1 << 24
 _LEVEL_ROWS = 1000
 _NOISE_MARGIN = 2.2
-_LEAST_FITTED_ROWS = 1000
 _VALUES_PER_BLOCK, _LEAST_BLOCK_ROWS = 1 << 23, 128
 _WORTH_COMPILING = 1 << 26
 """Values in a table."""
@@ -71,7 +69,7 @@ def fit_reducer(
 
     def sample(stays_sparse: bool) -> Matrix:
         per_row = view.survey.values_per_row if stays_sparse else table.values.shape[1]
-        return view.sample(int(np.clip(_FITTED_VALUES // per_row, _LEAST_FITTED_ROWS, PILOT_ROWS)))
+        return view.sample(fitted_rows(table.values.shape[1], per_row))
 
     columns = None if table.columns is None else list(table.columns.astype(str))
     indicators = [] if table.indicators is None else np.array(columns)[table.indicators].tolist()

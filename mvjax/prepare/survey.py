@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from mvjax.data import PILOT_ROWS, Survey, Table, View, drawn
+from mvjax.data import PILOT_ROWS, Survey, Table, View, drawn, fitted_rows
 from mvjax.ops.linalg import row_blocks
 from mvjax.ops.processes import gathered, gathered_rows, own_share, summed
 from mvjax.progress import tracked
@@ -89,11 +89,14 @@ def row_constants(values: Matrix) -> np.ndarray:
 
 def _pilot(values: Stored, row_of: np.ndarray, is_pilot: np.ndarray | None) -> np.ndarray:
     """[rows]: whether each comes early in the draws."""
-    count = min(PILOT_ROWS, _MOST_KEPT_VALUES * values.shape[0] // max(values.size, 1))
+    per_row = max(values.size // values.shape[0], 1)
+    # Narrow columns may come from a file whose size is that of far more.
+    wanted = max(PILOT_ROWS, fitted_rows(values.shape[1], min(per_row, values.shape[1])))
+    count = min(wanted, _MOST_KEPT_VALUES // min(per_row, values.shape[1]))
     # Some may turn out to be empty, and then the next ones are drawn.
     samples = drawn(row_of >= 0, count + count // 10)
-    if is_pilot is not None and count == PILOT_ROWS:
-        samples = np.union1d(samples, drawn(is_pilot & (row_of >= 0), 2 * count))
+    if is_pilot is not None and count == wanted:
+        samples = np.union1d(samples, drawn(is_pilot & (row_of >= 0), 2 * PILOT_ROWS))
     return np.isin(np.arange(values.shape[0]), row_of[samples])
 
 

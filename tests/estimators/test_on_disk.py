@@ -110,9 +110,10 @@ def test_fit_and_predict_equal_those_in_memory(opened, in_memory, reads):
 
 def test_the_command_makes_three_passes_and_finds_the_same_markers(monkeypatch, reads):
     # So that most rows are not among those that the fit draws and keeps.
-    monkeypatch.setattr("mvjax.prepare.survey.PILOT_ROWS", 300)
-    for name in ("prepare.reduction.PILOT_ROWS", "prepare.screening.PILOT_ROWS", "prepare.stage._JUDGED_ROWS"):
-        monkeypatch.setattr(f"mvjax.{name}", 300)
+    for name in ("survey.PILOT_ROWS", "screening.PILOT_ROWS", "stage._JUDGED_ROWS"):
+        monkeypatch.setattr(f"mvjax.prepare.{name}", 300)
+    for name in ("survey", "reduction"):
+        monkeypatch.setattr(f"mvjax.prepare.{name}.fitted_rows", lambda *_: 300)
     monkeypatch.setattr(data.Samples, "drawn", lambda self, limit: data.drawn(np.ones(N, bool), min(limit, 300)))
     monkeypatch.setattr("mvjax.report.markers._SAMPLED_ROWS", 300)
     cells(COUNTS, "g").write_h5ad("g.h5ad")

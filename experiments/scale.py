@@ -31,7 +31,10 @@ CASES: dict[str, Callable[[int], Dataset]] = {
     "views": lambda n: planted_views(n, 10),
     "views-rare": lambda n: planted_views(n, 11, sizes=WITH_RARE),
     "views-12-views": lambda n: planted_views(n, 10, widths=(30, 20) * 6),
+    "views-3-views": lambda n: planted_views(n, 10, widths=(50,) * 3),
+    "views-30-views": lambda n: planted_views(n, 10, widths=(50,) * 30),
     "counts": planted_counts,
+    "wide": lambda n: planted_views(300, 3, widths=(n, 50)),  # Here the size is the number of columns.
 }
 
 

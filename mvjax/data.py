@@ -130,7 +130,8 @@ def fitted_rows(width: int, values_per_row: int) -> int:
 @lru_cache(1)
 def priorities(n_samples: int) -> np.ndarray:
     """[samples]: evenly spread from 0 to 1, in a random order that is the same in every run."""
-    return np.random.default_rng(0).permutation(n_samples) / n_samples
+    # With a usual seed, this would repeat the shuffle that made someone's data, and draw from one class alone.
+    return np.random.default_rng(list(b"mvjax priorities")).permutation(n_samples) / n_samples
 
 
 def drawn(is_eligible: np.ndarray, limit: int | None) -> np.ndarray:

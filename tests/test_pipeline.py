@@ -6,6 +6,7 @@ import pytest
 
 from mvjax import LGMGC, VMCCD, pipeline
 from mvjax.cluster.stage import cluster
+from mvjax.data import drawn
 from mvjax.io import as_graphs, as_tables
 from mvjax.methods import lgmgc, vmccd
 from mvjax.prepare import align, prepare
@@ -59,3 +60,10 @@ def test_a_table_and_a_graph_of_one_name_both_have_an_agreement():
 def test_the_chosen_count_has_a_score_like_the_others():
     first, second = list(VMCCD(random_state=0).fit(views(TRUTH)).count_scores_.values())[:2]
     assert 0 < first - second < 1
+
+
+@pytest.mark.parametrize("seed", [0, 1, 42])
+def test_the_drawn_samples_hold_every_class_of_data_shuffled_with_a_usual_seed(seed):
+    classes = np.random.default_rng(seed).permutation(np.repeat(np.arange(10), 1000))
+    sizes = np.bincount(classes[drawn(np.ones(10_000, bool), 1000)], minlength=10)
+    assert sizes.min() > 60

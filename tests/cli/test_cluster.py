@@ -174,8 +174,13 @@ def test_results_are_replaced_only_on_request(mvjax, samples, graph_results):
             "Free it, or use the host's by setting JAX_PLATFORMS=cpu.\n",
         ),
         (pipeline, "fit", JaxRuntimeError("INTERNAL: no cuDNN"), "Error: JAX could not run: INTERNAL: no cuDNN\n"),
-        (np, "save", KeyboardInterrupt(), ""),
-        (np, "save", OSError(errno.ENOSPC, "No space left on device"), "Error: No space left on device.\n"),
+        (np.lib.format, "write_array_header_1_0", KeyboardInterrupt(), ""),
+        (
+            np.lib.format,
+            "write_array_header_1_0",
+            OSError(errno.ENOSPC, "No space left on device"),
+            "Error: No space left on device.\n",
+        ),
     ],
 )
 def test_a_failed_run_leaves_earlier_results_whole(

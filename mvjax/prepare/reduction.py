@@ -10,7 +10,17 @@ from mvjax.data import Matrix, View, fitted_rows
 from mvjax.ops.evidence import beyond_chance, dip_z, soft_step
 from mvjax.ops.linalg import principal_axes
 from mvjax.prepare.projection import project
-from mvjax.prepare.scaling import NARROW, WIDE, WITH_DEPTH, Scaler, choose_kind, fit_scaler, nearly_all, nonzero_values
+from mvjax.prepare.scaling import (
+    NARROW,
+    WIDE,
+    WITH_DEPTH,
+    Scaler,
+    choose_kind,
+    fit_scaler,
+    nearly_all,
+    nonzero_values,
+    some_columns,
+)
 from mvjax.prepare.screening import spread_rows
 from mvjax.prepare.spectrum import Spectrum, against_noise
 from mvjax.prepare.units import Units, fit_units
@@ -139,10 +149,8 @@ def _level(scaler: Scaler, values: Matrix, scaled: Matrix, gains: np.ndarray) ->
         least = np.repeat(np.minimum.reduceat(roots.data, roots.indptr[:-1][lengths > 0]), lengths[lengths > 0])
         once = roots.data**2 < 1.5 * least**2
         direction, share = np.bincount(roots.indices, roots.data * once, len(gains)) * gains, min(1, 2 * once.mean())
-    elif nearly_all(
-        nonzero_values(values[:_LEVEL_ROWS]) % 1 == 0
-    ):  # Calls, scores and yes-or-no answers have no loading.
-        return nothing
+    elif nearly_all(nonzero_values(some_columns(values[:_LEVEL_ROWS])) % 1 == 0):
+        return nothing  # Calls, scores and yes-or-no answers have no loading.
     else:
         direction = scaler.scale / (scaler.center.clip(1e-300) if scaler.kind == "positive" else 1)
         direction = direction / (direction.max() or 1)

@@ -29,7 +29,7 @@ _STRAY_SHARE = 0.01
 """So many of the values may be wild, or of the wrong sign or kind, without changing the treatment."""
 _LEAST_PANEL = 8
 _SCALE_RANGE = 2.0
-_JUDGED_VALUES = 1 << 19
+_JUDGED_VALUES, _TELLING_COLUMNS = 1 << 19, 25_000
 _QUANTILE_ROWS, _LATTICE_ROWS = 5000, 200
 
 
@@ -126,6 +126,11 @@ def nonzero_values(values: Matrix) -> np.ndarray:
     """Those that are neither 0 nor missing, as floats."""
     stored = values.ravel() if isinstance(values, np.ndarray) else values.data
     return stored[(stored != 0) & (stored == stored)].astype(float)
+
+
+def some_columns(values: Matrix) -> Matrix:
+    """Enough to tell the sizes of the values: all of a sparse or ordinary table, and some of a very wide one."""
+    return values[:, :: 1 + values.shape[1] // _TELLING_COLUMNS] if isinstance(values, np.ndarray) else values
 
 
 def nearly_all(holds: np.ndarray) -> bool:

@@ -141,7 +141,8 @@ def _blank_values(seen: Matrix) -> list[float]:
     constants = row_constants(seen)
     varied = seen[np.isnan(constants)]
     stored = varied.ravel() if isinstance(varied, np.ndarray) else varied.data
-    if len(pd.unique(stored)) <= _FEW_VALUES:
+    # The first few settle it for nearly any table, and spare the hashing of millions.
+    if all(len(pd.unique(some)) <= _FEW_VALUES for some in (stored[:10_000], stored)):
         return []
     n_rows, blank = varied.shape[0], []
     for value in {0.0, *np.unique(constants[constants == constants]).tolist()}:

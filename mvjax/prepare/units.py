@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mvjax.data import Matrix, View
-from mvjax.prepare.scaling import WITH_DEPTH, choose_kind, nearly_all, nonzero_values
+from mvjax.prepare.scaling import WITH_DEPTH, choose_kind, nearly_all, nonzero_values, some_columns
 from mvjax.prepare.screening import spread_rows
 
 _TAILS = (0.01, 0.99)
@@ -53,6 +53,7 @@ class Units(NamedTuple):
 
 def fit_units(values: Matrix) -> Units:
     """The units of some rows of a table."""
+    values = some_columns(values)
     nonzero = nonzero_values(values)
     if not len(nonzero):
         return Units(np.zeros(2), np.zeros(3), True)

@@ -27,7 +27,7 @@ _TEMPERATURE = 0.1
 _SAMPLE_NOISE = 5
 """How far a sample lies from its centre, squared, in units of the temperature."""
 _NEARLY_ALL, _CLEARLY_LESS = 0.9, 0.75
-_GROUPS, _GROUPED_ROWS = 8, 500
+_GROUPS, _SEVERAL, _GROUPED_ROWS = 8, 3, 500
 _TRUSTED_ROWS, _MATCHED_SHARE = 10, 0.2
 
 
@@ -137,19 +137,23 @@ def _by_constellation(points: np.ndarray, centres: np.ndarray, shift: np.ndarray
 
     Any one group can be laid on any centre, however large it is. Only several that fit at once show the shift.
     """
-    if (count := min(_GROUPS, len(points) // _TRUSTED_ROWS)) < 2:
+    if (count := min(_GROUPS, len(points) // _TRUSTED_ROWS)) <= _SEVERAL:
         return shift
     groups = WardTree(np.random.default_rng(0), points[:: 1 + len(points) // _GROUPED_ROWS]).centres(count)
-    # The slices of one group lie close together, and so count little.
-    distinctness = np.sort(cdist(groups, groups, "sqeuclidean"))[:, min(1, len(groups) - 1)] + 1e-12
+    if len(groups) <= _SEVERAL:
+        return shift
+    # The slices of one group lie close together, and so count little. A far one counts no more than several others do.
+    spacings = np.sort(cdist(groups, groups))[:, 1] + 1e-6
+    reach = np.sort(spacings)[-_SEVERAL]
+    distinctness = spacings.clip(max=reach) ** 2
 
     def misfit(candidate: np.ndarray) -> float:
-        return float(distinctness @ cdist(groups - candidate, centres).min(1))
+        return float(distinctness @ cdist(groups - candidate, centres).min(1).clip(max=reach))
 
     # Each start lays one group on one centre. Then the groups that fit best settle the shift together.
     starts = (groups[:, None] - centres).reshape(-1, points.shape[1])
     gaps = euclidean_distances(starts).reshape(len(starts), len(groups), len(centres))
-    gaps = gaps[(gaps.min(2) @ distinctness).argmin()]
+    gaps = gaps[(gaps.min(2).clip(max=reach) @ distinctness).argmin()]
     squares = gaps.min(1) ** 2
     weights = distinctness * softmax(-squares / max(np.median(squares), 1e-12))
     best = np.average(groups - centres[gaps.argmin(1)], axis=0, weights=weights).astype(np.float32)

@@ -6,6 +6,7 @@ import pytest
 
 import mvjax
 from mvjax import LGMGC, VMCCD
+from mvjax.prepare.batches import fit_correction
 from mvjax.prepare.spatial import spatial_graph
 from tests.cases import reads
 from tests.planted import ari, blobs, classes, layers, nmi
@@ -51,6 +52,17 @@ def test_several_factors():
 def test_a_type_that_only_one_batch_has_stays_its_own_cluster(owner, seed):
     batch = np.where(TRUTH == 4, owner, np.digitize(np.arange(900), [500, 780]))
     assert ari(TRUTH, fit([measured(TRUTH, batch, seed=seed)], batch).labels_) > 0.95
+
+
+@pytest.mark.parametrize("size", [2, 30])
+def test_a_far_group_does_not_drag_its_batch_along(size):
+    rng = np.random.default_rng(0)
+    points, batch = blobs(TRUTH, 20, 1.0, 0).astype(np.float32), pd.Categorical((np.arange(900) % 3 == 0).astype(str))
+    far = np.flatnonzero(batch == "True")[:size]
+    points[far] += 15 * rng.normal(size=20).astype(np.float32)
+    moves = np.delete(fit_correction(rng, points, batch)(points, batch) - points, far, axis=0)
+    is_own = np.delete(batch == "True", far)
+    assert np.linalg.norm(moves[is_own].mean(0) - moves[~is_own].mean(0)) < 1
 
 
 @pytest.mark.parametrize("effect", [0, 1.5])

@@ -9,7 +9,7 @@ from mvjax.io.bundles import as_classes
 from mvjax.io.cells import GAPS, MISSING, Row, as_numbers, is_integer, is_number, is_padded, is_word
 from mvjax.io.formats import ARRAY_READERS, holds_text, is_parquet, read_file
 from mvjax.io.grids import Grid, read_grids
-from mvjax.io.ids import Roster
+from mvjax.io.ids import Roster, cut
 from mvjax.io.modalities import distinct_names
 from mvjax.io.names import axis_named, names_labels, names_rows, names_samples, split_name
 from mvjax.io.options import ReadOptions
@@ -32,7 +32,7 @@ def read_columns(
     if is_parquet(path):
         frame = read_parquet(path)
         frame = frame if isinstance(frame.index, pd.RangeIndex) else frame.reset_index()
-        return dict(_by_id(frame.rename(columns=str), key, roster, options.of(path).id_column).items())
+        return dict(_by_id(frame.rename(columns=str), key, roster, options.of(path)).items())
     if not holds_text(path):
         contents = read_file(path, None, options, [])
         named = [sheet for sheet in contents.sheets.values() if sheet.columns is not None and not sheet.oriented]
@@ -40,7 +40,7 @@ def read_columns(
     grid = _grid_of_words(path, key, options.of(path).decimal)
     # --header for all files is meant for the tables.
     header = ReadOptions(per_file=options.per_file).of(path).header
-    frame = _by_id(_frame_of_text(grid, key, roster, header), key, roster, options.of(path).id_column)
+    frame = _by_id(_frame_of_text(grid, key, roster, header), key, roster, options.of(path))
     if numbers and not isinstance(frame.index, pd.RangeIndex) and (is_sample := roster.has(frame.index)).any():
         frame = frame[is_sample]  # Other rows, such as one of units, must not turn numbers into text.
     return {name: _typed(column, grid) if numbers else column for name, column in frame.items()}
@@ -78,10 +78,12 @@ def _has_header(top: Row, below: pd.DataFrame, key: str | None, roster: Roster) 
     return new_class and (is_counted or over_numbers)
 
 
-def _by_id(frame: pd.DataFrame, key: str | None, roster: Roster, id_column: str | None) -> pd.DataFrame:
+def _by_id(frame: pd.DataFrame, key: str | None, roster: Roster, options: ReadOptions) -> pd.DataFrame:
     """Indexed by its column of ids, if it has one, and with gaps as NaN."""
-    name = id_column if id_column in frame.columns else _id_column(frame, key, roster)
-    frame = frame if name is None else frame.set_index(frame[name].astype(str).to_numpy()).drop(columns=name)
+    own_pattern = options.id_pattern if options.id_pattern != roster.pattern else None
+    name = options.id_column if options.id_column in frame.columns else _id_column(frame, key, roster)
+    if name is not None:
+        frame = frame.set_index(cut(pd.Index(frame[name].astype(str).to_numpy()), own_pattern)).drop(columns=name)
     return frame.mask(frame.isin(MISSING))
 
 

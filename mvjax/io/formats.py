@@ -98,7 +98,8 @@ def read_file(
         contents = Contents({"": sheet_from_parquet(path, options, _fitted(known, stem))})
     else:
         grids = read_grids(path, options.decimal)
-        grids = _picked(grids, part, path) if part and "" not in grids else _without_remarks(grids, notes)
+        is_only_sheet = part and "" in grids and grids[""].source.lower().endswith(f"sheet {part.lower()}")
+        grids = _picked(grids, part, path) if part and not is_only_sheet else _without_remarks(grids, notes)
         return Contents({key: sheet_from_grid(g, options, _fitted(known, key or stem)) for key, g in grids.items()})
     if part is None:
         return contents
@@ -110,7 +111,9 @@ def read_file(
 def _picked(parts: Mapping[str, Any], part: str, path: Path) -> dict[str, Any]:
     names = [part] if part in parts else [name for name in parts if plain(name) == plain(part)]
     if not names:
-        raise ValueError(f"{path} has no part {part!r}. Its parts are: {listed(list(parts), 20) or 'none'}.")
+        raise ValueError(
+            f"{path} has no part {part!r}. Its parts are: {listed(list(filter(None, parts)), 20) or 'only the whole'}."
+        )
     return {names[0]: parts[names[0]]}
 
 

@@ -37,9 +37,7 @@ def mean_layer(layers: Sequence[Centred], weights: np.ndarray) -> Centred:
     if np.count_nonzero(weights) == 1:
         return layers[int(weights.argmax())]
     shares = weights / [layer.scale for layer in layers]
-    parts = [
-        np.float32(share / shares.sum()) * layer.matrix for layer, share in zip(layers, shares, strict=True) if share
-    ]
+    parts = [float(share / shares.sum()) * layer.matrix for layer, share in zip(layers, shares, strict=True) if share]
     return Centred(reduce(add, parts))
 
 

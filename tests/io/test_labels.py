@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mvjax.io import read_inputs
+from mvjax.io import ReadOptions, read_inputs
 
 TABLE = "id,a,b\ns1,1.5,2\ns2,3,4\ns3,5,6\n"
 
@@ -92,3 +92,10 @@ def test_refusals(write, text, column, message):
 def test_one_class_in_several_spellings(write):
     path = write("l.csv", "id,kind\ns1,T cell\ns2,t\N{NO-BREAK SPACE}cell\ns3,T cell\n")
     assert list(read_inputs([write("t.csv", TABLE)], labels=str(path)).labels) == ["T cell"] * 3
+
+
+def test_an_id_pattern_for_the_label_file_alone(write):
+    path = write("l.csv", "id,kind\ns3-T,x\ns1-T,y\ns2-T,x\n")
+    options = ReadOptions(per_file={"l.csv": ReadOptions(id_pattern="(.*)-T")})
+    labels = read_inputs([write("t.csv", TABLE)], labels=str(path), options=options).labels
+    assert labels.to_dict() == {"s1": "y", "s2": "x", "s3": "x"}

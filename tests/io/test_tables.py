@@ -269,3 +269,8 @@ def test_folder_and_names(write, tmp_path):
     assert list(read_inputs([tmp_path / "a", tmp_path / "b"], options=rows).tables) == ["protein", "a/rna", "b/rna"]
     with pytest.raises(FileNotFoundError):
         read_inputs([tmp_path / "none.csv"])
+
+
+def test_a_part_that_a_table_lacks_is_refused(write):
+    with pytest.raises(ValueError, match="no part 'b'"):
+        read_inputs([f"{write('t.csv', CLEAN)}:b"])

@@ -39,7 +39,8 @@ def main() -> None:
             "BCSR by cuSPARSE" if by_cusparse else "BCSR", best_seconds(partial(jax.jit(BCSR.__matmul__), matrix, x))
         )
     chunks = in_chunks(matrix.data, matrix.indices, matrix.indptr, most_blocks(args.nodes, matrix.nse), x.dtype)
-    print_row("Chunks", best_seconds(lambda: add_product(jnp.zeros_like(x), 1.0, chunks, x)))
+    add = jax.jit(add_product, donate_argnames="total")
+    print_row("Chunks", best_seconds(lambda: add(jnp.zeros_like(x), 1.0, chunks, x)))
 
 
 if __name__ == "__main__":

@@ -5,8 +5,10 @@ import jax
 import jax.numpy as jnp
 
 from mvjax.ops.norms import inverse_norm
+from mvjax.ops.precision import full_precision
 
 
+@full_precision()
 def gram_matrix(anchors: jax.Array, columns: jax.Array) -> jax.Array:
     """The logits of Eq. 8, [anchors, columns]. Passing one array twice saves a product in the gradient."""
     return _symmetric_gram(anchors) if anchors is columns else anchors @ columns.T
@@ -47,10 +49,12 @@ def neighborhood_contrast(
 
 
 @jax.custom_vjp
+@full_precision()
 def _symmetric_gram(z: jax.Array) -> jax.Array:
     return z @ z.T
 
 
+@full_precision()
 def _symmetric_gram_gradient(z: jax.Array, cotangent: jax.Array) -> tuple[jax.Array]:
     # The branch makes XLA store the cotangent; fused, it would compute it a second time, column by column.
     return (jax.lax.cond(jnp.isnan(z[0, 0]), lambda c: c, lambda c: c + c.T, cotangent) @ z,)

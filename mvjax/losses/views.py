@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mvjax.ops.norms import unit
+from mvjax.ops.precision import full_precision
 
 _TINY = 1e-12
 
@@ -19,6 +20,7 @@ def view_reconstruction(decoded: jax.Array, views: jax.Array, observed: jax.Arra
     return ((observed * (decoded - views) ** 2).sum((1, 2)) / observed.sum((1, 2)).clip(1)).sum()
 
 
+@full_precision()
 def feature_contrast(codes: jax.Array, present: jax.Array, entropy_weight: float = 9.0, shift: int = 0) -> jax.Array:
     """Eq. 7, negated: mutual information plus weighted entropies, summed over distinct pairs of views.
 
@@ -33,6 +35,7 @@ def feature_contrast(codes: jax.Array, present: jax.Array, entropy_weight: float
     return -_sum_over_pairs(pairs)
 
 
+@full_precision()
 def cluster_contrast(
     assignments: jax.Array, present: jax.Array, balance_weight: float = 1.0, temperature: float = 1.0, shift: int = 0
 ) -> jax.Array:
@@ -51,6 +54,7 @@ def cluster_contrast(
     return _sum_over_pairs(pairs) + balance_weight * _x_log_x(sizes).sum()
 
 
+@full_precision()
 def instance_contrast(hidden: jax.Array, present: jax.Array, shift: int, temperature: float = 0.5) -> jax.Array:
     """Ours: each view of a sample must pick out its partner among all rows, mostly by the partner's other views."""
     chex.assert_equal_shape_prefix([hidden, present], 2)

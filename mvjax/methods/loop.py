@@ -1,6 +1,5 @@
 """The training loop of both methods."""
 
-import inspect
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -12,6 +11,7 @@ import numpy as np
 import optax
 
 from mvjax.methods.interface import History
+from mvjax.ops.compiled import without_jit
 from mvjax.ops.devices import compile_quickly, on_chosen_devices, replicate, split, to_host
 from mvjax.progress import tracked
 
@@ -58,7 +58,7 @@ class Adam(NamedTuple):
 def epoch_of(train_step: TrainStep) -> TrainStep:
     """`train_step` scanned over a stack of batches, so that an epoch is one call to the devices."""
 
-    step = inspect.unwrap(train_step)  # Its own `jit` would hold a trace of every shape for good.
+    step = without_jit(train_step)
 
     def epoch(state: Any, data: Any, batches: Any, config: Any) -> tuple[Any, Terms]:
         return jax.lax.scan(lambda state, batch: step(state, data, batch, config), state, batches)

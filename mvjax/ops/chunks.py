@@ -1,7 +1,6 @@
 """Sparse products for large graphs, as gathers of a fixed length, which XLA fuses and spreads over its threads."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -10,10 +9,13 @@ import numpy as np
 import scipy.sparse as sp
 from jax.typing import ArrayLike, DTypeLike
 
+from mvjax.ops.compiled import bounded_jit
+
 MANY_NODES = 200_000
 """From here on, these products save more time than it takes to compile them."""
 _LENGTH = 12
 _BLOCK = 1 << 14
+_KEPT_SHAPES = 64
 _UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 _GOLDEN_RATIO = np.uint32(0x9E3779B1)
 """Knuth's multiplier for hashing."""
@@ -35,7 +37,6 @@ def most_blocks(n_rows: int, n_entries: int) -> int:
     return (n_entries + (_LENGTH - 1) * n_rows) // (_LENGTH * _BLOCK) + 1
 
 
-@partial(jax.jit, static_argnames=("n_blocks", "dtype"))
 def in_chunks(data: jax.Array, indices: jax.Array, indptr: jax.Array, n_blocks: int, dtype: DTypeLike) -> Chunks:
     """The three arrays of a CSR matrix as `n_blocks` blocks, with weights of `dtype`."""
     counts = (jnp.diff(indptr) + _LENGTH - 1) // _LENGTH
@@ -49,11 +50,10 @@ def in_chunks(data: jax.Array, indices: jax.Array, indptr: jax.Array, n_blocks: 
     return jax.tree.map(lambda x: x.reshape(n_blocks, _BLOCK, *x.shape[1:]), chunks)
 
 
-@partial(jax.jit, static_argnames="random_signs", donate_argnames="total")
 def add_product(
     total: jax.Array, factor: ArrayLike, matrix: Chunks, x: jax.Array, random_signs: bool = False
 ) -> jax.Array:
-    """`total + factor * matrix @ x`, in the memory of `total`. Both it and `x` are [nodes, width]."""
+    """`total + factor * matrix @ x`. Both `total` and `x` are [nodes, width]."""
 
     def add_block(total: jax.Array, block: Chunks) -> jax.Array:
         sums = jnp.zeros((), x.dtype)
@@ -70,6 +70,10 @@ def add_product(
         return jax.lax.cond(block.weights.any(), add_block, lambda total, _: total, total, block), None
 
     return jax.lax.scan(visit, total, matrix)[0]
+
+
+_in_chunks = bounded_jit(in_chunks, _KEPT_SHAPES, static_argnames=("n_blocks", "dtype"))
+_add_product = bounded_jit(add_product, _KEPT_SHAPES, static_argnames="random_signs", donate_argnames="total")
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ class ChunkedSum:
         # Zeros pad the entries to the size of the blocks, so that similar layers share the compiled code.
         padding = (0, -matrix.nnz % (_LENGTH * _BLOCK) if matrix.nnz else 1)
         data, indices = np.pad(matrix.data, padding), np.pad(matrix.indices, padding)
-        chunks = in_chunks(data, indices, matrix.indptr, n_blocks, jnp.float16)
+        chunks = _in_chunks(data, indices, matrix.indptr, n_blocks, jnp.float16)
         jax.block_until_ready(chunks)  # Or the scratch memory of several layers would add up.
         return cls(((1.0, chunks),), matrix.shape, matrix.nnz)
 
@@ -110,7 +114,7 @@ class ChunkedSum:
     def added_to(self, total: jax.Array, factor: float, x: jax.Array) -> jax.Array:
         """`total + factor * self @ x`, which uses `total` up."""
         for weight, chunks in self.terms:
-            total = add_product(total, float(factor * weight), chunks, x, self.random_signs)
+            total = _add_product(total, float(factor * weight), chunks, x, self.random_signs)
         return total
 
 

@@ -1,6 +1,5 @@
-"""`jax.jit` that lets go of old code, so that a process can fit data of ever new shapes."""
+"""`jax.jit` for code that runs for seconds, in a process that may fit data of ever new shapes."""
 
-import inspect
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
 from numbers import Number
@@ -8,17 +7,29 @@ from typing import Any
 
 import jax
 
+GPU_OPTIONS = {
+    # Generating and timing kernels for each product takes several times as long as a whole fit.
+    "xla_gpu_autotune_level": 0,
+    "xla_gpu_enable_triton_gemm": False,
+    # Sums in a fixed order, so that a seed gives the same labels again.
+    "xla_gpu_deterministic_ops": True,
+}
 
-def bounded_jit(function: Callable[..., Any], kept: int = 4, **options: Any) -> Callable[..., Any]:
+
+def bounded_jit(
+    function: Callable[..., Any], kept: int = 4, compiler_options: dict[str, Any] | None = None, **options: Any
+) -> Callable[..., Any]:
     """`jax.jit(function, **options)`, which keeps the code of only the `kept` latest shapes and configurations.
 
     JAX holds thousands for as long as their function lives. So each gets a function of its own, which is dropped.
     """
-    plain = inspect.unwrap(function)  # A function that is jitted already would hold the traces itself.
+    plain = without_jit(function)
 
     @lru_cache(kept)
     def jitted(_: Hashable) -> Callable[..., Any]:
-        return jax.jit(wraps(plain)(lambda *args, **keywords: plain(*args, **keywords)), **options)
+        own = wraps(plain)(lambda *args, **keywords: plain(*args, **keywords))
+        for_backend = GPU_OPTIONS if jax.default_backend() == "gpu" else {}
+        return jax.jit(own, compiler_options=for_backend | (compiler_options or {}), **options)
 
     @wraps(plain)
     def call(*args: Any, **keywords: Any) -> Any:
@@ -27,3 +38,8 @@ def bounded_jit(function: Callable[..., Any], kept: int = 4, **options: Any) -> 
         return jitted(variant)(*args, **keywords)
 
     return call
+
+
+def without_jit(function: Any) -> Callable[..., Any]:
+    """`function` without its own `jit`, if it has one, which would hold a trace of every shape for good."""
+    return function.__wrapped__ if isinstance(function, jax.stages.Wrapped) else function  # type: ignore[attr-defined]

@@ -1,6 +1,5 @@
 """Where arrays live and how functions are compiled: one device, several, or those of several processes."""
 
-import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,18 +11,17 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from mvjax.ops.compiled import bounded_jit
+from mvjax.ops.compiled import bounded_jit, without_jit
 from mvjax.ops.memory import gigabytes, host_memory
 
-# GPUs and TPUs would otherwise multiply float32 matrices with 10 and 7 bits of mantissa.
-PRECISION = "highest"
 _AXIS = "devices"
 _mesh_devices: ContextVar[tuple[Any, ...]] = ContextVar("mesh_devices", default=())
 
 
 def chosen_devices() -> tuple[Any, ...]:
     """Those of the caller's `jax.set_mesh`, or else the one of `jax.default_device`, or else all."""
-    if not jax.sharding.get_abstract_mesh().empty:
+    mesh = jax.sharding.get_abstract_mesh()
+    if not (mesh.empty or mesh.manual_axes):  # Manual axes are those of `map_columns`.
         return tuple(jax.sharding.get_mesh().devices.flat)
     if devices := _mesh_devices.get():
         return devices
@@ -151,17 +149,16 @@ def require_memory(n_floats: int, what: str, instead: str) -> None:
 
 @cache
 def _on_each_device(mesh: Mesh, function: Callable[..., jax.Array], *static: Any) -> Callable[..., jax.Array]:
+    def on_shard(shared: Any, x: jax.Array) -> jax.Array:
+        return without_jit(function)(shared, x, *static)
+
+    if mesh.size == 1:
+        return bounded_jit(on_shard)
     # The compiler cannot split a sparse product by itself.
-    function = inspect.unwrap(function)  # Its own `jit` would hold a trace of every shape for good.
     whole, columns = PartitionSpec(), PartitionSpec(None, _AXIS)
-    on_shard = jax.shard_map(
-        lambda shared, x: function(shared, x, *static),
-        mesh=mesh,
-        in_specs=(whole, columns),
-        out_specs=columns,
-        check_vma=False,
+    return bounded_jit(
+        jax.shard_map(on_shard, mesh=mesh, in_specs=(whole, columns), out_specs=columns, check_vma=False)
     )
-    return bounded_jit(on_shard)
 
 
 def _mesh() -> Mesh:

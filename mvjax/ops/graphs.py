@@ -11,8 +11,9 @@ import scipy.sparse as sp
 from jax.experimental.sparse import BCOO, BCSR
 
 from mvjax.ops.chunks import MANY_NODES, add_product, in_chunks, most_blocks
-from mvjax.ops.devices import PRECISION, map_columns, platform, replicate
+from mvjax.ops.devices import map_columns, platform, replicate
 from mvjax.ops.linalg import group_sums
+from mvjax.ops.precision import full_precision
 
 # Above this share of non-zeros a dense product is faster, and takes at most 20 floats per non-zero.
 DENSE_SHARE = 0.05
@@ -86,15 +87,15 @@ def filter_layers(layers: Sequence[sp.csr_array], features: np.ndarray, order: i
 
 
 @partial(jax.jit, static_argnames=("order", "lazy"))
+@full_precision()
 def low_pass(adjacency: BCOO, features: jax.Array, order: int, lazy: bool = True) -> jax.Array:
     """LGMGC's Eq. 2, read as ((I + Ã) / 2)^k X. Without `lazy` it is Ã^k X, the propagation of a linear GCN."""
     chex.assert_shape(adjacency, (len(features), len(features)))
     add_neighbors, moving = _product_of(adjacency), 0.5 if lazy else 1.0
 
     def smooth(x: jax.Array) -> jax.Array:
-        with jax.default_matmul_precision(PRECISION):
-            for _ in range(order):
-                x = add_neighbors((1 - moving) * x, moving, x)
+        for _ in range(order):
+            x = add_neighbors((1 - moving) * x, moving, x)
         return x
 
     # Only the CPU has a sparse product that needs no float for each non-zero and column.

@@ -1,10 +1,10 @@
 """Exact nearest neighbours among the training samples, whose number is capped."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from mvjax.ops.devices import PRECISION, compile_quickly, on_chosen_devices
+from mvjax.ops.devices import compile_quickly, on_chosen_devices
+from mvjax.ops.precision import full_precision
 
 _BLOCK_ROWS = 256
 
@@ -25,8 +25,9 @@ def nearest_neighbors(queries: np.ndarray, keys: np.ndarray, count: int) -> np.n
     return np.take_along_axis(found, itself_last[:, :count], 1)
 
 
+@full_precision()
 def _largest_products(queries: jax.Array, keys: jax.Array, config: int) -> jax.Array:
-    return jax.lax.top_k(jnp.matmul(queries, keys.T, precision=PRECISION), config)[1]
+    return jax.lax.top_k(queries @ keys.T, config)[1]
 
 
 def nearest_in_views(views: np.ndarray, present: np.ndarray, count: int) -> np.ndarray:

@@ -12,10 +12,11 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from mvjax.ops.chunks import MANY_NODES, ChunkedSum
-from mvjax.ops.devices import PRECISION
+from mvjax.ops.compiled import bounded_jit
 from mvjax.ops.evidence import CHANCE_Z
 from mvjax.ops.graphs import DENSE_SHARE, normalized, row_of_entries
 from mvjax.ops.linalg import few_threads, row_blocks
+from mvjax.ops.precision import full_precision
 
 _LANCZOS_STEPS, _ROUGH_STEPS = 30, 12
 _FILTER_ROUNDS, _FILTER_DEGREE = 4, 5
@@ -52,9 +53,7 @@ class Centred:
         if not isinstance(self.matrix, ChunkedSum):
             return factor * (self.matrix @ x) + _rest_of_step(self._expected, x, factor, shift, last)
         x = jax.device_put(x)
-        with jax.default_matmul_precision(PRECISION):
-            rest = jax.jit(_rest_of_step)(self._expected, x, factor, shift, last)
-        return self.matrix.added_to(rest, factor, x)
+        return self.matrix.added_to(_rest_on_device(self._expected, x, factor, shift, last), factor, x)
 
     @cached_property
     def noise(self) -> float:
@@ -165,6 +164,9 @@ def _orthonormal(block: np.ndarray) -> np.ndarray:
 def _rest_of_step(expected: Any, x: Any, factor: float, shift: float, last: Any) -> Any:
     """`Centred.step` without the sparse product, for NumPy or JAX arrays."""
     return -factor * (expected[:, None] * (expected @ x) + shift * x) - last
+
+
+_rest_on_device = bounded_jit(full_precision()(_rest_of_step), kept=8)
 
 
 def _extreme_eigenvalues(

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from jax.experimental.sparse import BCSR
 
 from mvjax.ops.compiled import bounded_jit
-from mvjax.ops.devices import PRECISION
+from mvjax.ops.precision import full_precision
 from mvjax.prepare.scaling import WITH_DEPTH, Scaler, as_floats, row_squares
 from mvjax.stored import Matrix
 
@@ -68,11 +68,11 @@ def _on_device(values: Matrix, scaler: Scaler, axes: np.ndarray) -> tuple[np.nda
 
 
 @partial(bounded_jit, kept=32, static_argnames=("kind", "log_base"))
+@full_precision()
 def _jitted(block: Any, arrays: list[Any], kind: str, log_base: float | None) -> tuple[jax.Array, jax.Array]:
     low, high, origin, center, scale, axes = arrays
     values = BCSR(block, shape=(_DEVICE_ROWS, len(axes))) if isinstance(block, tuple) else block
-    with jax.default_matmul_precision(PRECISION):
-        return _products(values, Scaler(kind, low, high, origin, center, scale, log_base), axes)
+    return _products(values, Scaler(kind, low, high, origin, center, scale, log_base), axes)
 
 
 def _padded(values: Matrix) -> Iterator[tuple[Any, int]]:

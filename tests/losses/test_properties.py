@@ -90,6 +90,12 @@ def test_gradients_are_finite(name, rng, scale, flaw):
     chex.assert_tree_all_finite((JITTED[name](x, present), GRADIENTS[name](x, present)))
 
 
+@pytest.mark.parametrize("name", ["neighborhood", "feature", "cluster", "instance"])
+def test_values_and_gradients_ask_for_full_precision_outside_a_training_step(name):
+    program = jax.jit(jax.value_and_grad(EAGER[name])).lower(*draw(np.random.default_rng(0))).as_text()
+    assert {"HIGHEST" in line for line in program.splitlines() if "stablehlo.dot_general" in line} == {True}
+
+
 @every_loss
 def test_jitted_equals_eager(name):
     batch = draw(np.random.default_rng(0))

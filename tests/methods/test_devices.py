@@ -21,6 +21,7 @@ jax.config.update("jax_num_cpu_devices", int(n_devices))
 if cluster:
     jax.distributed.initialize(cluster[0], 2, int(cluster[1]), coordinator_bind_address=cluster[0])
 import mvjax
+from mvjax.ops import devices, graphs
 from tests.planted import blobs, classes, layers, views
 truth, options = classes(301, 4), dict(random_state=0, epochs=2, steps_per_epoch=5)
 results = {"n_devices": jax.device_count()}
@@ -30,6 +31,10 @@ for name, model in {
 }.items():
     results |= {f"{name} labels": model.labels_, f"{name} loss": model.history_["total"]}
     model.save(f"{folder}/{name}-{jax.process_index()}.safetensors")
+widths = results["columns of each device"] = []
+devices.map_columns(lambda _, x: widths.append(x.shape[1]) or x, 0.0, np.ones((3, 8), np.float32))
+graphs.MANY_NODES = 0
+(results["filtered as a large graph"],) = graphs.filter_layers(layers(truth, 1, degree=3), blobs(truth, 30, 2), 2, True)
 np.savez(f"{folder}/{jax.process_index()}.npz", **results)
 """
 
@@ -52,6 +57,8 @@ def single(tmp_path_factory):
 
 
 def assert_alike(result, single):
+    assert result["columns of each device"].tolist() == [8 // result["n_devices"]]
+    np.testing.assert_allclose(result["filtered as a large graph"], single["filtered as a large graph"], atol=1e-5)
     for name in ("vmccd", "lgmgc"):
         np.testing.assert_allclose(result[f"{name} loss"], single[f"{name} loss"], rtol=2e-3)
         assert ari(single[f"{name} labels"], result[f"{name} labels"]) > 0.99

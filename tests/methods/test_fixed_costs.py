@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 import mvjax
 from mvjax import VMCCD
 from mvjax.datasets import planted_views
-from mvjax.ops.compiled import bounded_jit
+from mvjax.ops.compiled import GPU_OPTIONS, bounded_jit
 from tests.planted import ari, blobs, classes, nmi, views
 
 TRUTH = classes(300, 4)
@@ -85,3 +85,7 @@ def test_only_the_code_of_the_latest_shapes_is_kept():
         np.testing.assert_array_equal(bounded(np.ones(length, np.float32)), 1 + np.arange(length))
     gc.collect()
     assert [constant() is not None for constant in constants] == [False, False, True, True]
+
+
+def test_the_compiler_knows_the_options_for_gpus():
+    assert bounded_jit(lambda x: 2 * x, compiler_options=GPU_OPTIONS)(1.0) == 2

@@ -10,9 +10,9 @@ import optax
 from mvjax import losses
 from mvjax.methods.lgmgc.config import Config, Training
 from mvjax.methods.loop import Adam, Array, Terms
-from mvjax.ops.devices import PRECISION
 from mvjax.ops.linalg import principal_axes
 from mvjax.ops.norms import unit
+from mvjax.ops.precision import full_precision
 
 
 class Params(TypedDict):
@@ -89,6 +89,7 @@ def fuse(weights: Array, local: Array) -> Array:
     return (weights @ local.reshape(len(weights), -1)).reshape(local.shape[1:])
 
 
+@full_precision()
 def loss(
     params: Params, state: State, filtered: Array, batch: Batch, config: Training
 ) -> tuple[Array, tuple[Terms, Array]]:
@@ -122,8 +123,7 @@ def loss(
 @partial(jax.jit, static_argnames="config")
 def train_step(state: State, filtered: Array, batch: Batch, config: Training) -> tuple[State, Terms]:
     """Algorithm 1, lines 4, 5 and 7: the next state and the loss terms. `filtered` is [views, nodes, features]."""
-    with jax.default_matmul_precision(PRECISION):
-        gradient, (terms, local) = jax.grad(loss, has_aux=True)(state.params, state, filtered, batch, config)
+    gradient, (terms, local) = jax.grad(loss, has_aux=True)(state.params, state, filtered, batch, config)
     params, optimizer = _optimizer(config).step(gradient, state.optimizer, state.params)
     return state._replace(params=params, optimizer=optimizer, local=local), terms
 

@@ -18,11 +18,12 @@ from mvjax.methods.lgmgc.config import Config
 from mvjax.methods.lgmgc.core import Params, State, encode, fuse, starting_params
 from mvjax.methods.lgmgc.training import NOT_DRAWN, Neighborhoods, train
 from mvjax.methods.loop import Array, Monitor
-from mvjax.ops.devices import PRECISION, compile_quickly, map_rows, replicate, require_memory, to_host
+from mvjax.ops.devices import compile_quickly, map_rows, replicate, require_memory, to_host
 from mvjax.ops.graphs import random_neighbors
 from mvjax.ops.linalg import row_blocks, sample_rows, unit_rows
 from mvjax.ops.neighbors import nearest_neighbors
 from mvjax.ops.norms import unit
+from mvjax.ops.precision import full_precision
 from mvjax.prepare import Prepared
 
 _BLOCK_ROWS = 8192
@@ -109,10 +110,10 @@ def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch
     return Learned(encoder_at(state), history, evidence)
 
 
+@full_precision()
 def _encode_block(params: Params, filtered: jax.Array, config: bool) -> Array:
     """Z_m of one layer's rows. `config` says whether they are first scaled to length 1."""
-    with jax.default_matmul_precision(PRECISION):
-        return encode(params, (unit(filtered) if config else filtered)[None])[0]
+    return encode(params, (unit(filtered) if config else filtered)[None])[0]
 
 
 def _count_for_weights(rng: np.random.Generator, prepared: Prepared, evidence: Evidence, config: Config) -> int | None:

@@ -19,8 +19,9 @@ from mvjax.methods.vmccd.config import Training
 from mvjax.nn import Variables
 from mvjax.nn.layers import VIEW_AXIS
 from mvjax.nn.view_model import Outputs, ViewModel, initial_variables
-from mvjax.ops.devices import PRECISION, compile_quickly, map_rows, replicate, to_host
+from mvjax.ops.devices import compile_quickly, map_rows, replicate, to_host
 from mvjax.ops.norms import unit
+from mvjax.ops.precision import full_precision
 
 _NOISE_ROWS = 4096
 _BLOCK_ROWS = 1024
@@ -212,7 +213,7 @@ def _compile_encoder(state: State, data: Data, config: Training) -> None:
 @contextmanager
 def _tracing() -> Iterator[None]:
     """Exact products. Inside a trace, the own `jit` of each jax.numpy function would only double the time."""
-    with jax.default_matmul_precision(PRECISION), jax.disable_jit():
+    with full_precision(), jax.disable_jit():
         yield
 
 

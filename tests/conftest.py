@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 import mvjax
 
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Workers and commands share one GPU.
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=20, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -24,6 +24,8 @@ def start(
     if not gc.isenabled():
         gc.freeze()  # What the imports made lives until the end.
         gc.enable()
+    # JAX would claim three quarters of a GPU at once, which fails beside another run or a notebook.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if distributed:
         _join_processes(coordinator or os.environ.get("JAX_COORDINATOR_ADDRESS"), processes, process_id)
     elif (coordinator, processes, process_id) != (None, None, None):

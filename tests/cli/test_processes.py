@@ -50,7 +50,8 @@ def test_compiled_code_is_kept_privately_and_gives_the_same_clusters(mvjax, samp
 
 
 @pytest.mark.slow
-def test_of_two_processes_only_the_first_prints_and_writes(mvjax, samples, table_results):
+def test_of_two_processes_only_the_first_prints_and_writes(mvjax, samples, table_results, monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")  # Each process would need a GPU of its own.
     launch = ["--no-cache", *distributed(2)]
     processes = [
         subprocess.Popen([*CLUSTER, *launch, f"--process-id={i}", f"--out=out{i}"], stdout=subprocess.PIPE, text=True)

@@ -116,6 +116,8 @@ def test_the_command_makes_three_passes_and_finds_the_same_markers(monkeypatch, 
         monkeypatch.setattr(f"mvjax.prepare.{name}.fitted_rows", lambda *_: 300)
     monkeypatch.setattr(data.Samples, "drawn", lambda self, limit: data.drawn(np.ones(N, bool), min(limit, 300)))
     monkeypatch.setattr("mvjax.report.markers._SAMPLED_ROWS", 300)
+    # Pieces of 25 rows, with no short last one that the kept rows might cover.
+    monkeypatch.setattr(stored, "VALUES_PER_PIECE", 25 * COUNTS.nnz // N + 1)
     cells(COUNTS, "g").write_h5ad("g.h5ad")
     for out, least_bytes in (("disk", 0), ("memory", 1 << 30)):
         monkeypatch.setattr(on_disk, "LARGE_BYTES", least_bytes)
@@ -181,7 +183,8 @@ print(json.dumps(found))
 
 @pytest.mark.slow
 @pytest.mark.parametrize("count", [2, 4])
-def test_each_process_reads_and_embeds_its_share(in_memory, count):
+def test_each_process_reads_and_embeds_its_share(in_memory, count, monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")  # Each process would need a GPU of its own.
     backed()
     with socket.create_server(("127.0.0.1", 0)) as free:
         launch = [sys.executable, "-c", SHARED, f"127.0.0.1:{free.getsockname()[1]}", str(count)]

@@ -47,7 +47,8 @@ def mat_bytes(variables):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits on memory")
-def test_files_that_lie_are_refused_under_caps(write, tmp_path):
+def test_files_that_lie_are_refused_under_caps(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")  # The cap counts the 64 MB of addresses that each thread reserves.
     h5py = pytest.importorskip("h5py")
     huge, banner = 10**12, "%%MatrixMarket matrix {} real general\n"
     write("shape.npy", npy_declaring((10**6, 10**6)))

@@ -52,7 +52,7 @@ def reads(monkeypatch):
     counts, check = Counter(), on_disk.checked
 
     def counted(piece, path):
-        counts[path.name, piece.shape, float(np.nansum(piece.data if sp.issparse(piece) else piece))] += 1
+        counts[path.name, (piece.data if sp.issparse(piece) else piece).tobytes()] += 1
         return check(piece, path)
 
     monkeypatch.setattr(on_disk, "checked", counted)

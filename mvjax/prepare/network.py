@@ -18,7 +18,7 @@ from mvjax.prepare.layer_weights import SIGNALS, layer_evidence, mean_layer, whi
 from mvjax.prepare.prepared import Prepared
 from mvjax.prepare.scaling import WIDE
 from mvjax.prepare.spectrum import Spectrum
-from mvjax.prepare.structure import Structure, fingerprints, structural_features, unexplained_share
+from mvjax.prepare.structure import Structure, fingerprints, share_by_precision, structural_features, unexplained_share
 
 _SPARE_EIGENVECTORS, _MOST_EIGENVECTORS = 8, 160
 _BATCH_MODULARITY = 0.3
@@ -66,10 +66,12 @@ def _add_structure(
     """Let the graph speak for itself, as far as the features do not."""
     preparation, features, count = prepared.preparation, prepared.features, options.n_clusters
     reducers = preparation.reducers.values()
-    is_assay = any(len(reducer.scaler.scale) >= WIDE and not reducer.indicators for reducer in reducers)
+    is_assay = any(len(reducer.scaler.scale) - len(reducer.indicators) >= WIDE for reducer in reducers)
     share, is_crowded = unexplained_share(graph, signals, is_assay)
     if share < 0.5:  # The edges follow the features, which are therefore no noise.
         prepared.noise_tables = []
+    if not is_assay:
+        share = max(share, share_by_precision(graph, signals, any(reducer.indicators for reducer in reducers)))
     is_sparse = graph.matrix.nnz < DENSE_SHARE * len(features) ** 2
     if is_crowded and is_sparse and options.drop_noise and (count == "auto" or count > SIGNALS):
         communities = find_communities(rng, prepared.graph, has_features=bool(signals.size))

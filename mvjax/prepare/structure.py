@@ -17,6 +17,7 @@ from mvjax.prepare.scaling import NARROW
 _GAP = 0.1
 """A drop by this share of the largest eigenvalue sets the communities before it clearly apart."""
 _EDGES_TO_JUDGE = 200
+_MOST_SIGNAL = 0.95
 
 
 class Structure(NamedTuple):
@@ -77,9 +78,7 @@ def unexplained_share(graph: Centred, signals: np.ndarray, is_assay: bool) -> tu
     A real graph has hundreds of such directions, most of them for small cliques. Against the many features of an
     assay, only the first few count, and those before a gap in the spectrum.
     """
-    across, chance = homophilies(graph, signals)
-    agreements, mixes = np.linalg.eigh(across)
-    explained = mixes[:, agreements > 2 * chance * len(across) ** 0.5]
+    _, explained = _followed_mixes(graph, signals)
     n_explained = explained.shape[1]
     if 2 * n_explained >= SIGNALS:
         return 0.0, True
@@ -99,6 +98,26 @@ def unexplained_share(graph: Centred, signals: np.ndarray, is_assay: bool) -> tu
     return share if signals.size else 1.0, is_crowded
 
 
+def share_by_precision(graph: Centred, signals: np.ndarray, has_categories: bool) -> float:
+    """The graph's share in the directions that the whitened features follow, if each counts by its inverse variance.
+
+    An attribute that is right for half of the nodes points at a community, but the edges may show it far better.
+    """
+    agreements, mixes = _followed_mixes(graph, signals)
+    if not len(agreements):
+        return 0.0
+    # A mix with a share s of signal, along an eigenvalue λ, has the agreement sλ, and its image the variance sλ² + σ².
+    spreads = np.square(graph @ (signals @ mixes)).mean(0) - graph.noise**2
+    eigenvalue = spreads.sum() / agreements.sum()
+    signal_shares = agreements / max(eigenvalue, graph.noise)
+    # The filter cleans up measurements that are mostly signal, whereas each wrong category stays a group of its own.
+    if not has_categories and signal_shares.max() > 0.5:
+        return 0.0
+    of_features = min(signal_shares.mean(), _MOST_SIGNAL)
+    graph_odds = max(eigenvalue / graph.noise, 1) ** 2 - 1  # Benaych-Georges and Nadakuditi (2011).
+    return float(graph_odds / (graph_odds + of_features / (1 - of_features)))
+
+
 def structural_features(graph: Centred, rank: int) -> np.ndarray:
     """[nodes, rank + 1]: the leading eigenvectors, by how far they beat the noise, in rows of length 1."""
     vectors, values = graph.leading(rank)
@@ -106,6 +125,14 @@ def structural_features(graph: Centred, rank: int) -> np.ndarray:
     strengths = (1 - floor / values.clip(1e-6)).clip(0) * (values > 1e-3) + 1e-6
     features = np.column_stack([graph.trivial * strengths[0], vectors * strengths]) / strengths[0]
     return (unit_rows(features) * graph.linked[:, None]).astype(np.float32)
+
+
+def _followed_mixes(graph: Centred, signals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The correlations across the edges that beat chance, and the mixes that have them, [signals, mixes]."""
+    across, chance = homophilies(graph, signals)
+    agreements, mixes = np.linalg.eigh(across)
+    is_followed = agreements > 2 * chance * len(across) ** 0.5
+    return agreements[is_followed], mixes[:, is_followed]
 
 
 def fingerprints(ids: Iterable[object]) -> np.ndarray:

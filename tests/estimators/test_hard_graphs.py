@@ -57,6 +57,32 @@ def test_a_few_attributes_do_not_hide_the_communities():
     assert ari(TRUTH, fit(attributes, LAYERS).labels_) > 0.95
 
 
+def reported(share_right, seed=1):
+    """Each node's class as a category, or else a random one."""
+    rng = np.random.default_rng(seed)
+    classes = np.where(rng.random(400) < share_right, TRUTH, rng.integers(4, size=400))
+    return pd.DataFrame({"department": np.array([*"abcd"])[classes], "sex": rng.choice(["f", "m"], 400)})
+
+
+@pytest.mark.parametrize("k", [4, "auto"])
+@pytest.mark.parametrize(
+    "features", [reported(0.4), reported(0.7), blobs(TRUTH, 6, 3.0)], ids=["40%", "70%", "numbers"]
+)
+def test_attributes_that_only_lean_toward_the_communities_do_not_replace_them(features, k):
+    assert ari(TRUTH, fit(features, [layer(TRUTH, 20)], k).labels_) > 0.95
+
+
+def test_a_category_and_a_faint_graph_are_better_than_either():
+    attributes, graphs = reported(0.7), [layer(TRUTH, 8, 0.55)]
+    alone = ari(TRUTH, pd.factorize(attributes.department)[0]), ari(TRUTH, fit(None, graphs).labels_)
+    assert ari(TRUTH, fit(attributes, graphs).labels_) > max(alone) + 0.05
+
+
+def test_clear_measurements_keep_the_groups_that_the_graph_lacks():
+    finer = 2 * TRUTH + classes(400, 2, seed=1)
+    assert ari(finer, fit(blobs(finer, 20, 0.5), LAYERS, 8).labels_) > 0.9
+
+
 @pytest.mark.parametrize("noise", [0.5, 1.0, None])
 @pytest.mark.parametrize("k", [5, "auto"])
 def test_a_large_class_stays_whole_and_small_ones_survive(noise, k):

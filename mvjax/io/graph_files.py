@@ -45,7 +45,7 @@ def read_graph_file(path: Path, kind: str, node_ids: Collection[str], notes: lis
     drawing = {key: nodes.pop(key) for key in list(nodes) if _DRAWING.fullmatch(key)}
     if drawing:
         notes.append(f"{path}: {', '.join(drawing)} say how to draw the nodes, and are left out of the features.")
-    sheets = {} if nodes.empty else {"": sheet_from_frame(nodes, str(path), ReadOptions(), ())}
+    sheets = {} if nodes.empty else {"attributes": sheet_from_frame(nodes, str(path), ReadOptions(), ())}
     return Contents(sheets, graphs, drawing)
 
 

@@ -39,7 +39,7 @@ def test_graph_files_with_node_attributes(tmp_path, write, edges_of, suffix, com
     path = write(f"g.{suffix}.GZ", gzip.compress(path.read_bytes())) if compressed else path
     inputs = read_inputs([path])
     assert edges_of(inputs.graphs["g"]) == EDGES
-    table = inputs.tables["g"]
+    table = inputs.tables["attributes"]
     assert (list(table.ids), list(table.columns)) == (["a b", "é", "c"], ["team=x", "team=y"])
     assert table.values.tolist() == [[1, 0], [0, 1], [1, 0]]
 
@@ -49,7 +49,7 @@ def test_gml_attribute_as_labels_and_repeated_edges(write, edges_of):
     inputs = read_inputs([], [path], f"{path}:value")
     assert edges_of(inputs.graphs["g"]) == {("x&y", "z"): 2, ("z", "x&y"): 1}
     assert inputs.labels.to_dict() == {"x&y": 1, "z": 0, "alone": 0}
-    assert list(inputs.tables["g"].columns) == ["age"]
+    assert list(inputs.tables["attributes"].columns) == ["age"]
 
 
 def test_nodes_are_named_by_the_attribute_that_the_features_share(write, edges_of):
@@ -62,7 +62,7 @@ def test_numbered_nodes_of_a_file_are_in_the_order_of_rows(tmp_path):
     nx.set_node_attributes(graph, {0: 0.5, 1: 1.5, 2: 2.5}, "age")
     nx.write_graphml(graph, tmp_path / "g.graphml")
     inputs = read_inputs([], [tmp_path / "g.graphml"])
-    assert inputs.tables["g"].values.ravel().tolist() == [0.5, 1.5, 2.5]
+    assert inputs.tables["attributes"].values.ravel().tolist() == [0.5, 1.5, 2.5]
     assert np.argwhere(inputs.graphs["g"].adjacency.toarray()).tolist() == [[0, 1], [2, 0]]
 
 

@@ -48,7 +48,7 @@ class Options(Checked):
         drop_noise: Weigh each input by how far it exceeds its own noise, and add structural features to a graph as
             far as its own features cannot show its communities. If false, all inputs count alike.
         merge: Give a population that stands apart its own cluster, however small. At a given count it then takes the
-            place of two clusters that are slices of one.
+            place of two clusters that are slices of one. A table with categories turns this off, except beside a graph.
         mixture: Refine the k-means clusters into a Gaussian mixture with one shared covariance. For a graph, only
             where its edges support that.
     """

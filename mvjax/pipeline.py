@@ -47,6 +47,8 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
         config = replace(config, random_state=None)
 
     prepared = prepare(preparing, samples, config)
+    if prepared.has_categories and not samples.layers:
+        config = replace(config, merge=False)  # A category cuts any cluster into pieces that stand apart.
     learned = method.learn(learning, prepared, config, on_epoch)
     embedded = learned.encoder.embed(prepared)
     reach("Clustering")

@@ -160,7 +160,8 @@ def _write(data: Any, ids: pd.Index, key: str, model: LGMGC | VMCCD, choices: di
     data.obsm[f"X_{key}"] = pd.api.extensions.take(
         np.asarray(model.result_.embedded.embedding[:]), rows, allow_fill=True
     )
-    data.obs.drop(columns=list(earlier_columns), errors="ignore", inplace=True)
+    for column in data.obs.columns.intersection(earlier_columns):
+        del data.obs[column]
     for column in (*earlier_columns, *level_columns.values()):
         data.uns.pop(f"{column}_colors", None)
     for count, column in level_columns.items():

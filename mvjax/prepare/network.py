@@ -14,6 +14,7 @@ from mvjax.ops.graphs import DENSE_SHARE, modularity
 from mvjax.ops.linalg import group_means
 from mvjax.ops.spectra import Centred, regularized
 from mvjax.options import Options
+from mvjax.prepare.attributes import count_variables
 from mvjax.prepare.layer_weights import SIGNALS, layer_evidence, mean_layer, whitened
 from mvjax.prepare.prepared import Prepared
 from mvjax.prepare.scaling import WIDE
@@ -65,13 +66,12 @@ def _add_structure(
 ) -> None:
     """Let the graph speak for itself, as far as the features do not."""
     preparation, features, count = prepared.preparation, prepared.features, options.n_clusters
-    reducers = preparation.reducers.values()
-    is_assay = any(len(reducer.scaler.scale) - len(reducer.indicators) >= WIDE for reducer in reducers)
+    is_assay = any(count_variables(view.table) >= WIDE for view in prepared.samples.views.values())
     share, is_crowded = unexplained_share(graph, signals, is_assay)
     if share < 0.5:  # The edges follow the features, which are therefore no noise.
         prepared.noise_tables = []
     if not is_assay:
-        share = max(share, share_by_precision(graph, signals, any(reducer.indicators for reducer in reducers)))
+        share = max(share, share_by_precision(graph, signals, prepared.has_categories))
     is_sparse = graph.matrix.nnz < DENSE_SHARE * len(features) ** 2
     if is_crowded and is_sparse and options.drop_noise and (count == "auto" or count > SIGNALS):
         communities = find_communities(rng, prepared.graph, has_features=bool(signals.size))

@@ -14,6 +14,7 @@ from mvjax.data import Samples
 from mvjax.ops.devices import aligned
 from mvjax.ops.graphs import filter_layers
 from mvjax.ops.processes import own_share
+from mvjax.prepare.attributes import has_categories
 from mvjax.prepare.batches import Correction
 from mvjax.prepare.reduction import Reducer
 from mvjax.prepare.screening import Screen
@@ -70,6 +71,12 @@ class Prepared:
     def layer_weights(self) -> np.ndarray:
         """[layers], with a sum of 1."""
         return np.array(list(self.preparation.layer_weights.values()), np.float32)
+
+    @property
+    def has_categories(self) -> bool:
+        """Whether a table that counts has any."""
+        weights = self.preparation.table_weights
+        return any(weights[name] and has_categories(view) for name, view in self.samples.views.items())
 
     def reduced(self, name: str, rows: np.ndarray, even_rows: bool = True) -> np.ndarray:
         """[rows, width]: one table's components without batch effects, with zeros where it is missing."""

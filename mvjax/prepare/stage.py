@@ -77,7 +77,7 @@ def _weigh_tables(prepared: Prepared, spectra: list[Spectrum], fixed: Mapping[st
     if options.drop_noise:
         # Beside a graph, a table that is faint alone may be clear once it is filtered.
         weights *= evidence if evidence.any() and not samples.layers else 1
-        weights *= narrowness_weights(stack, weights, [view.table.values.shape[1] for view in samples.views.values()])
+        weights *= narrowness_weights(stack, weights, list(samples.views.values()))
     chosen = dict(zip(table_weights, (weights / (weights.max() or 1)).tolist(), strict=True)) | dict(fixed)
     largest = max(chosen.values()) or 1
     table_weights.update({name: weight / largest for name, weight in chosen.items()})

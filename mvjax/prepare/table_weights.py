@@ -5,7 +5,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from mvjax.data import View
 from mvjax.ops.evidence import CHANCE_Z, beyond_chance, dip_z, soft_step
+from mvjax.prepare.attributes import count_variables, has_categories
 from mvjax.prepare.scaling import NARROW
 from mvjax.prepare.spectrum import Spectrum
 from mvjax.prepare.stack import Stack
@@ -13,6 +15,8 @@ from mvjax.prepare.stack import Stack
 _LEADING = 8
 """The components of each view that are searched for groups, and compared with those of the others."""
 _NARROW_CEILING = 0.25
+_CATEGORY_CEILING, _CATEGORIES_PER_MEASUREMENT = 0.1, 4
+"""A category makes sharper groups than a measurement does, and tells less."""
 
 
 class _Products(NamedTuple):
@@ -58,7 +62,7 @@ def table_evidence(stack: Stack, spectra: Sequence[Spectrum]) -> np.ndarray:
     return evidence
 
 
-def narrowness_weights(stack: Stack, evidence: np.ndarray, n_columns: Sequence[int]) -> np.ndarray:
+def narrowness_weights(stack: Stack, evidence: np.ndarray, views: Sequence[View]) -> np.ndarray:
     """[views]: 1 for a wide view. A narrow one may add divisions, but is kept from erasing those of the others.
 
     It puts all its variance into a direction or two, which are held below the others' strongest one.
@@ -70,15 +74,18 @@ def narrowness_weights(stack: Stack, evidence: np.ndarray, n_columns: Sequence[i
     def top_variance(columns: np.ndarray) -> float:
         return float(np.linalg.eigvalsh(products[columns][:, columns]).max(initial=0))
 
+    are_categorical = np.array([has_categories(view) for view in views])
+    allowed = np.where(are_categorical, _CATEGORY_CEILING, _NARROW_CEILING)
     ceilings, of_all = np.ones(len(evidence)), top_variance(view_of >= 0)
     for view in np.flatnonzero(evidence):
         own = top_variance(view_of == view)
-        if own <= _NARROW_CEILING * (of_all - own):  # The others have at least that, so no ceiling is reached.
+        if own <= allowed[view] * (of_all - own):  # The others have at least that, so no ceiling is reached.
             continue
         others = top_variance(view_of != view)
         if own and others:
-            ceilings[view] = min(1, _NARROW_CEILING * others / own)
-    wide = soft_step(n_columns, NARROW)
+            ceilings[view] = min(1, allowed[view] * others / own)
+    n_variables = np.array([count_variables(view.table) for view in views])
+    wide = soft_step(n_variables / np.where(are_categorical, _CATEGORIES_PER_MEASUREMENT, 1), NARROW)
     return np.sqrt(wide + (1 - wide) * ceilings)
 
 

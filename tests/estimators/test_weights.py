@@ -44,6 +44,33 @@ def test_age_and_sex_do_not_erase_the_divisions_of_wide_views():
     assert nmi(sex, model.labels_) < 0.05
 
 
+def chart(kind, seed=0):
+    """Clinical columns, of which two go together and one leans toward the classes."""
+    rng = np.random.default_rng(seed)
+    stage = rng.integers(4, size=300)
+    columns = {
+        "stage": stage,
+        "size": np.where(rng.random(300) < 0.85, stage, rng.integers(4, size=300)),
+        "histology": np.where(rng.random(300) < 0.4, TRUTH, rng.integers(4, size=300)),
+    } | {name: rng.integers(2, size=300) for name in ("sex", "smoker", "treated")}
+    return pd.DataFrame(columns).astype(kind).assign(age=rng.normal(60, 10, 300))
+
+
+@pytest.mark.parametrize("kind", ["category", int])
+@pytest.mark.parametrize("k", [4, "auto"])
+def test_a_clinical_chart_does_not_replace_the_groups_of_an_assay(kind, k):
+    model = fit([blobs(TRUTH, 300, 3.5), chart(kind)], k)
+    assert ari(TRUTH, model.labels_) > 0.9
+
+
+def test_categories_that_agree_with_a_faint_assay_help_it():
+    rng = np.random.default_rng(0)
+    answers = np.where(rng.random((300, 5)) < 0.75, TRUTH[:, None], rng.integers(4, size=(300, 5)))
+    faint = blobs(TRUTH, 300, 6)
+    together = fit([faint, pd.DataFrame(answers).astype("category")])
+    assert ari(TRUTH, together.labels_) > ari(TRUTH, fit([faint]).labels_) + 0.1
+
+
 def test_a_view_that_decides_alone_is_named():
     model = fit({"a": blobs(TRUTH, 20, 0.7), "b": blobs(OTHER, 30, 0.7)}, view_weights={"a": 1, "b": 4})
     assert [caution for caution in model.cautions_ if caution.startswith("View b decides the clusters alone")]

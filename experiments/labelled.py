@@ -39,7 +39,7 @@ def _cells(file: str) -> Cells:
     if "spatial" in data.obsm:
         graphs = {"spatial": spatial_graph(data.obsm["spatial"], sections=batch)}
         return Cells(labels, sp.csr_array(data.X), graphs, batch=batch)
-    if file.endswith(".h5ad"):
+    if isinstance(data, anndata.AnnData):
         return Cells(labels, views={"rna": sp.csr_array(data.X)}, batch=batch)
     views = {name: _over_all_cells(modality, data.obs_names) for name, modality in data.mod.items()}
     return Cells(labels, views=views, batch=batch)

@@ -29,7 +29,7 @@ class Table:
     source: str | None = None
     """The file, for messages."""
 
-    def take_columns(self, positions: np.ndarray) -> "Table":
+    def take_columns(self, positions: np.ndarray) -> Table:
         """The table with only the columns at `positions`."""
         columns = None if self.columns is None else self.columns[positions]
         indicators = None if self.indicators is None else self.indicators[positions]

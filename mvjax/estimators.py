@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -30,8 +30,6 @@ from mvjax.prepare import align, match
 from mvjax.prepare.matching import by_order
 from mvjax.result import Result
 from mvjax.storage.model_file import read_model, write_model
-
-Subclass = TypeVar("Subclass", bound=type["Clusterer"])
 
 
 class Assignment(NamedTuple):
@@ -201,7 +199,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_
         return self._adopt_model(result.model)
 
 
-def _estimator_of(method: Method) -> Callable[[Subclass], Subclass]:
+def _estimator_of[Subclass: type[Clusterer]](method: Method) -> Callable[[Subclass], Subclass]:
     """Make each option of the method's `Config` a keyword of its estimator, and add their descriptions to its own."""
     config = type(method.paper)
 

@@ -38,7 +38,7 @@ class Model(NamedTuple):
         rule = self.hierarchy.rule
         return vars(self.encoder.config)["width"] if isinstance(rule, Communities) else len(rule.main.weights)
 
-    def at_level(self, count: int) -> "Model":
+    def at_level(self, count: int) -> Model:
         """The model whose default is the level of `count` clusters."""
         hierarchy = self.hierarchy._replace(default=self.hierarchy.counts.index(count))
         return self._replace(config=replace(self.config, n_clusters=count), hierarchy=hierarchy)

@@ -3,12 +3,11 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal, TypeVar
+from typing import Literal
 
 import jax
 from tqdm import tqdm
 
-Step = TypeVar("Step")
 Stage = Literal["Reading", "Preparing", "Training", "Embedding", "Clustering", "Writing"]
 
 _SPANS: dict[Stage, tuple[int, int]] = {
@@ -45,7 +44,7 @@ def reach(stage: Stage, share: float = 0) -> None:
         bar.update(place - bar.n)
 
 
-def tracked(stage: Stage, steps: Collection[Step], show: bool = False) -> Iterator[Step]:
+def tracked[Step](stage: Stage, steps: Collection[Step], show: bool = False) -> Iterator[Step]:
     """The `steps`, which make up the `stage`. With `show` they get a bar if the run has none."""
     with shown(show):
         for done, step in enumerate(steps):

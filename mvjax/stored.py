@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-Matrix: TypeAlias = np.ndarray | sp.csr_array
+type Matrix = np.ndarray | sp.csr_array
 
 VALUES_PER_PIECE = 1 << 22
 
@@ -53,7 +53,7 @@ class Stored:
         """Hold the `values` of these ascending `rows` in memory, so that a sample of them needs no pass."""
         self._kept = (rows, values) if len(rows) else None
 
-    def mapped(self, change: Callable[[Matrix], Matrix], n_columns: int) -> "Stored":
+    def mapped(self, change: Callable[[Matrix], Matrix], n_columns: int) -> Stored:
         """The matrix whose every piece has gone through `change`, which treats each row alone."""
         changed = Stored(lambda start, stop: change(self._read(start, stop)), self.bounds, n_columns, self.size)
         if self._kept is not None:

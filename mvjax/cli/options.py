@@ -5,11 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
-Value = TypeVar("Value")
 DEFAULT_OUT = Path("mvjax-out")
 _FOR_FILE = re.compile(
     r"(?P<file>.+?):(--)?((?P<no>no-)?(?P<flag>header|ids)|(?P<setting>samples=(rows|columns)|decimal=[.,]|"
@@ -191,7 +190,7 @@ def cluster_count(text: str) -> int | str:
     return text if text == "auto" else int(text)
 
 
-def by_view(
+def by_view[Value](
     settings: list[str] | None, option: str, form: str, parse: Callable[[str], Value]
 ) -> dict[str, Value] | None:
     """The values of an `option` that is given as VIEW=VALUE, by view."""

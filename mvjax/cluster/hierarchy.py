@@ -92,5 +92,5 @@ def lineages(embedding: np.ndarray, labels: np.ndarray, score: Callable[[np.ndar
             and (abs(np.log((cut.max() + 1) / np.array(counts))) > np.log(_LEVEL_RATIO)).all()
         ):
             chosen.append(cut)
-            counts.append(cut.max() + 1)
+            counts.append(int(cut.max()) + 1)
     return chosen

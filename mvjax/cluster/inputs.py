@@ -35,7 +35,7 @@ class Evidence(NamedTuple):
     communities: np.ndarray | None = None
     """[samples]: those of `Embedded.graph`."""
 
-    def reordered(self, order: np.ndarray) -> "Evidence":
+    def reordered(self, order: np.ndarray) -> Evidence:
         """The same evidence with its rows in that `order`."""
         position, edges = np.argsort(order), None if self.edges is None else self.edges[order][:, order]
         neighbors, surroundings = position[self.neighbors[order]], position[self.surroundings[order]]

@@ -28,11 +28,11 @@ class Partition(NamedTuple):
         """[samples]: the cluster that scores best."""
         return self.cluster_of[(embedding @ self.weights + self.offsets).argmax(1)]
 
-    def only(self, centres: np.ndarray) -> "Partition":
+    def only(self, centres: np.ndarray) -> Partition:
         """With those `centres` alone, and their clusters numbered without gaps."""
         return Partition(self.weights[:, centres], self.offsets[centres], renumbered(self.cluster_of[centres]))
 
-    def tempered(self, embedding: np.ndarray, neighbors: np.ndarray) -> "Partition":
+    def tempered(self, embedding: np.ndarray, neighbors: np.ndarray) -> Partition:
         """The same labels, with probabilities softened until they best predict the labels of the `neighbors`."""
         rows = slice(None, None, 1 + len(embedding) // _TEMPERING_ROWS)
         scores, targets = self.scores(embedding[rows]), self.labels(embedding)[neighbors[rows]]

@@ -19,7 +19,7 @@ from mvjax.io.workbooks import WORKBOOKS, Worksheet, read_worksheets
 COLUMNS_JUDGED = 500
 
 
-def read_grids(path: Path, decimal: str | None = None, *, spaces: bool = True) -> dict[str, "Grid"]:
+def read_grids(path: Path, decimal: str | None = None, *, spaces: bool = True) -> dict[str, Grid]:
     """The grid of a text file under the name "", or those of a workbook by sheet, without sheets of remarks."""
     if path.suffix.lower() not in WORKBOOKS:
         text = read_text(path)

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Rows = TypeVar("Rows", pd.Series, pd.DataFrame)
 _FAR_MORE = 1000
 _IN_OTHER_SPELLING = 0.05
 """What a match counts for if none is exact: the protein Cd4 is no reason to doubt the samples beside the gene CD4."""
@@ -81,7 +79,7 @@ class Roster:
     def has(self, ids: pd.Index) -> np.ndarray:
         return np.zeros(len(ids), bool) if self.ids is None else self.spelled(ids).isin(self.ids)
 
-    def matched(self, rows: Rows, source: object, what: str) -> Rows:
+    def matched[Rows: (pd.Series, pd.DataFrame)](self, rows: Rows, source: object, what: str) -> Rows:
         """`rows` by id if both they and the samples have ids, and else by position. `what` names them in messages."""
         if rows.isna().to_numpy().all():
             raise ValueError(f"{source} holds no {what}.")
@@ -101,7 +99,7 @@ class Roster:
             )
         return rows
 
-    def ordered(self, rows: Rows) -> Rows:
+    def ordered[Rows: (pd.Series, pd.DataFrame)](self, rows: Rows) -> Rows:
         """`rows` as one per sample, under the samples' ids. Of repeated ids the first counts."""
         if self.ids is None or isinstance(rows.index, pd.RangeIndex):
             return rows.set_axis(pd.RangeIndex(self.n) if self.ids is None else self.ids)

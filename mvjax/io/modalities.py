@@ -76,7 +76,8 @@ def joined_batches(data: Any) -> tuple[Any, pd.Series | None]:
     batch, starts = rows.argmax(axis=1), np.cumsum([0, *(part.n_obs for part in data.mod.values())])
     order = starts[batch] + rows.max(axis=1) - 1
     cells = cells if (np.diff(order) == 1).all() else cells[order].copy()
-    cells.obs = cells.obs.assign(**{key: column.array for key, column in data.obs.items() if ":" not in key})
+    for key in [key for key in data.obs if ":" not in key]:
+        cells.obs[key] = data.obs[key].array
     cells.obsm.update({key: m for key, m in data.obsm.items() if isinstance(m, np.ndarray) and key not in data.mod})
     return cells, pd.Series(np.array(list(data.mod))[batch], cells.obs_names, name=SAMPLE)
 

@@ -31,7 +31,7 @@ class ReadOptions:
     """The number, 0 or 1, by which edge lists mean the first row of features that have no ids."""
     stack: bool | None = None
     """Whether the files hold different samples with the same features. Each file is then a batch."""
-    per_file: Mapping[str, "ReadOptions"] = field(default_factory=dict)
+    per_file: Mapping[str, ReadOptions] = field(default_factory=dict)
     """Options that overrule these, by the path or the name of a file."""
 
     def __post_init__(self) -> None:
@@ -40,7 +40,7 @@ class ReadOptions:
         except re.error as error:
             raise ValueError(f"--id-pattern {self.id_pattern} is no regular expression: {error}.") from error
 
-    def of(self, path: Path) -> "ReadOptions":
+    def of(self, path: Path) -> ReadOptions:
         """The options that hold for one file."""
         own = [vars(options) for file, options in self.per_file.items() if is_same_file(file, path)]
         return replace(self, **{name: value for options in own for name, value in options.items() if value is not None})

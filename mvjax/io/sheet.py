@@ -41,14 +41,14 @@ class Sheet:
     def names(self, axis: int) -> pd.Index | None:
         return self.columns if axis else self.rows
 
-    def transposed(self) -> "Sheet":
+    def transposed(self) -> Sheet:
         sheet = self.without(rows=self.blank)
         values = in_memory(sheet.values).T
         values = sp.csr_array(values) if sp.issparse(values) else values
         words = sheet.words.rename(columns={"row": "column", "column": "row"})
         return Sheet(values, self.source, sheet.columns, sheet.rows, words, margins=sheet.margins[::-1])
 
-    def named_by(self, axis: int, key: str) -> "Sheet":
+    def named_by(self, axis: int, key: str) -> Sheet:
         """The sheet in which that entry of a margin gives the names, and the former names join the margin."""
         margin, former = dict(self.margins[axis]), self.names(axis)
         names = margin.pop(key)
@@ -57,7 +57,7 @@ class Sheet:
             return replace(self, columns=names, margins=(self.margins[0], margin))
         return replace(self, rows=names, corner=key, margins=(margin, self.margins[1])).without(rows=self.blank)
 
-    def without(self, rows: Sequence[int] | np.ndarray = (), columns: Sequence[int] | np.ndarray = ()) -> "Sheet":
+    def without(self, rows: Sequence[int] | np.ndarray = (), columns: Sequence[int] | np.ndarray = ()) -> Sheet:
         values, words, names, margins = self.values, self.words, [self.rows, self.columns], list(self.margins)
         for axis, (key, dropped) in enumerate({"row": rows, "column": columns}.items()):
             if len(dropped):

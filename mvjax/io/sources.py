@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -16,8 +16,6 @@ from mvjax.io.names import split_name
 from mvjax.io.options import ReadOptions
 from mvjax.io.orientation import leaning
 from mvjax.io.stacking import stacked
-
-Part = TypeVar("Part")
 
 
 class Source(NamedTuple):
@@ -90,7 +88,7 @@ def _for_stacking(contents: Contents, options: ReadOptions, notes: list[str]) ->
     return replace(contents, sheets=sheets)
 
 
-def by_name(parts: Mapping[Path, Mapping[str, Part]]) -> dict[str, tuple[Path, Part]]:
+def by_name[Part](parts: Mapping[Path, Mapping[str, Part]]) -> dict[str, tuple[Path, Part]]:
     """Each part, with its file, under its shortest name that no other part has."""
     choices = []
     for path, by_key in parts.items():

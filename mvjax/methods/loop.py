@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,7 +15,7 @@ from mvjax.ops.compiled import without_jit
 from mvjax.ops.devices import compile_quickly, on_chosen_devices, replicate, split, to_host
 from mvjax.progress import tracked
 
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy array on the host, or a JAX array on the devices."""
 Terms = dict[str, jax.Array]
 TrainStep = Callable[..., tuple[Any, Terms]]

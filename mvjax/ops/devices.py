@@ -120,11 +120,7 @@ def compile_quickly(function: Callable[..., Any], donate: str | None = None) -> 
 
 @cache
 def _jitted(function: Callable[..., Any], donate: str | None, platform: str) -> Callable[..., Any]:
-    options: dict[str, Any] = {}
-    if platform == "cpu":
-        options["xla_backend_optimization_level"] = 1
-        if jax.__version_info__ < (0, 11):  # Later releases have only the emitters that take twice as long.
-            options["xla_cpu_use_fusion_emitters"] = False
+    options = {"xla_backend_optimization_level": 1} if platform == "cpu" else {}
     return bounded_jit(function, static_argnames="config", donate_argnames=donate, compiler_options=options)
 
 

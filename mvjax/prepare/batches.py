@@ -78,7 +78,7 @@ class Correction(NamedTuple):
 def is_drawn_from_batch(batch: pd.Categorical, is_eligible: np.ndarray) -> np.ndarray:
     """[samples]: those that a correction is fitted on, among which even a small batch has enough."""
     sizes = np.bincount(batch.codes[is_eligible], minlength=len(batch.categories))
-    chances = np.maximum(_ROWS / max(sizes.sum(), 1), _ROWS_PER_BATCH / sizes.clip(1))
+    chances = np.maximum(_ROWS / max(int(sizes.sum()), 1), _ROWS_PER_BATCH / sizes.clip(1))
     return is_eligible & (priorities(len(batch)) < chances[batch.codes])
 
 

@@ -1,7 +1,6 @@
 """Matching new input to the inputs of a fit, by name and by column."""
 
 from collections.abc import Collection, Mapping
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ from mvjax.prepare.screening import Screen, screened
 from mvjax.prepare.spatial import SPATIAL, with_spatial_graph
 from mvjax.stored import Matrix, changed_by
 
-Part = TypeVar("Part", Table, Graph)
 # With more of the fitted columns absent, the labels would begin to change.
 _ABSENT_SHARE = 0.05
 
@@ -79,7 +77,7 @@ def _as_fitted(batch: pd.DataFrame | None, factors: list[str]) -> pd.DataFrame |
     return None if batch is None else batch.set_axis(given if set(given) == set(factors) else factors, axis=1)
 
 
-def by_order(given: Mapping[str, Part], fitted: Collection[str]) -> dict[str, Part]:
+def by_order[Part: (Table, Graph)](given: Mapping[str, Part], fitted: Collection[str]) -> dict[str, Part]:
     """The inputs of a list, under the fitted names."""
     if len(given) != len(fitted):
         raise ValueError(f"Expected {len(fitted)} input(s), for {list(fitted)}, got {len(given)}.")
@@ -97,7 +95,7 @@ def _by_columns(tables: Mapping[str, Table], preparation: Preparation) -> dict[s
     return renamed
 
 
-def _by_name(given: Mapping[str, Part], fitted: Collection[str]) -> dict[str, Part]:
+def _by_name[Part: (Table, Graph)](given: Mapping[str, Part], fitted: Collection[str]) -> dict[str, Part]:
     """Files whose names the model does not know go by their order."""
     unknown = [name for name in given if name not in fitted]
     free = [name for name in fitted if name not in given]

@@ -54,7 +54,7 @@ class Scaler(NamedTuple):
             scaled[rows] = self.centred(values[rows])
         return scaled
 
-    def of_columns(self, columns: slice) -> "Scaler":
+    def of_columns(self, columns: slice) -> Scaler:
         """The scaler of those columns alone."""
         return self._replace(**{name: getattr(self, name)[columns] for name in self._fields[1:6]})
 

@@ -20,7 +20,7 @@ def against_noise(variances: np.ndarray, axes: np.ndarray, column_variances: np.
     n_columns = max(int(np.count_nonzero(column_variances)), 1)
     first_edge = edge = _edge(column_variances, n_rows)
     n_clear = 0
-    while n_clear < (found := min((variances > edge).sum(), min(n_rows, n_columns) // 2)):
+    while n_clear < (found := min(int((variances > edge).sum()), min(n_rows, n_columns) // 2)):
         n_clear = found
         left_over = (column_variances - axes[:, :n_clear] ** 2 @ variances[:n_clear]).clip(0)
         edge = _edge(left_over / (1 - n_clear / n_rows) / (1 - n_clear / n_columns), n_rows)

@@ -11,7 +11,7 @@ class Stack(NamedTuple):
     present: np.ndarray
     """[samples, views]."""
 
-    def take(self, rows: np.ndarray) -> "Stack":
+    def take(self, rows: np.ndarray) -> Stack:
         return Stack(self.views[rows], self.present[rows])
 
     def has_any(self) -> np.ndarray:

@@ -92,7 +92,7 @@ def unexplained_share(graph: Centred, signals: np.ndarray, is_assay: bool) -> tu
     is_crowded = n_directions == SIGNALS
     if is_assay:
         before_gaps = np.flatnonzero(-np.diff(values.clip(graph.edge)) > _GAP * values[0]) + 1
-        n_directions = min(n_directions, before_gaps.max(initial=NARROW))
+        n_directions = min(n_directions, int(before_gaps.max(initial=NARROW)))
     # Even features that follow no edge keep half a direction, for the nodes that have no edges.
     share = 1 - max(n_explained, 0.5) / n_directions if n_directions > n_explained else 0.0
     return share if signals.size else 1.0, is_crowded

@@ -35,7 +35,7 @@ class Units(NamedTuple):
                 "Give it in the same units as then, and logged or standardised only if it was."
             )
 
-    def _admit(self, new: "Units", values: Matrix, kind: str) -> bool:
+    def _admit(self, new: Units, values: Matrix, kind: str) -> bool:
         if not (new.values.any() and self.values.any()):
             return True
         tolerance = _DEPTH_TOLERANCE if kind in WITH_DEPTH else _TOLERANCE

@@ -71,7 +71,7 @@ def _earlier_figures(folder: Path) -> list[str]:
     try:
         listed = json.loads((folder / SUMMARY).read_bytes())["figures"]
         return [name for name in _named_like_figures(folder) if name in listed]
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return []
 
 

@@ -120,7 +120,7 @@ class _Summed(NamedTuple):
     """Its part of the progress of writing."""
 
     @classmethod
-    def of(cls, view: View, counts: bool, span: tuple[float, float]) -> "_Summed":
+    def of(cls, view: View, counts: bool, span: tuple[float, float]) -> _Summed:
         some = view.sample(_SAMPLED_ROWS)
         if counts:
             return cls(view, float(_without_gaps(some, np.float64)[0].sum(1).mean()), None, span)

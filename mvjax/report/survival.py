@@ -22,7 +22,7 @@ class FollowUp(NamedTuple):
     """True if the event happened at that time, and false if the sample was censored."""
     labels: np.ndarray
 
-    def where(self, chosen: np.ndarray) -> "FollowUp":
+    def where(self, chosen: np.ndarray) -> FollowUp:
         """Only the `chosen` samples."""
         return FollowUp(self.times[chosen], self.events[chosen], self.labels[chosen])
 

@@ -7,13 +7,8 @@ from typing import Any
 
 import jax
 
-GPU_OPTIONS = {
-    # Generating and timing kernels for each product takes several times as long as a whole fit.
-    "xla_gpu_autotune_level": 0,
-    "xla_gpu_enable_triton_gemm": False,
-    # Sums in a fixed order, so that a seed gives the same labels again.
-    "xla_gpu_deterministic_ops": True,
-}
+# Generating and timing kernels for each product takes several times as long as a whole fit.
+GPU_OPTIONS = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
 
 
 def bounded_jit(

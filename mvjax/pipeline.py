@@ -46,6 +46,8 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
     if not isinstance(config.random_state, Integral):  # A generator's state cannot be saved.
         config = replace(config, random_state=None)
 
+    if method.check:
+        method.check(samples, config)
     prepared = prepare(preparing, samples, config)
     if prepared.has_categories and not samples.layers:
         config = replace(config, merge=False)  # A category cuts any cluster into pieces that stand apart.

@@ -82,7 +82,9 @@ def sparse_components(rng):
     def two_rings() -> np.ndarray:
         return sum(ring[order][:, order] for order in (rng.permutation(100), rng.permutation(100)))
 
-    return Case(truth, (4,), rng.normal(size=(400, 20)), [sp.csr_array(sp.block_diag([two_rings() for _ in range(4)]))])
+    return Case(
+        truth, (4,), rng.normal(size=(400, 20)), [sp.block_diag([sp.csr_array(two_rings()) for _ in range(4)], "csr")]
+    )
 
 
 def similarity_layer(rng):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from mvjax.cluster.inputs import Embedded, Evidence
 from mvjax.cluster.main_clusters import MainClusters
+from mvjax.data import Samples
 from mvjax.options import Options
 from mvjax.prepare import Prepared
 
@@ -60,6 +61,8 @@ class Method(NamedTuple):
     """Has `learn`, which is imported only when the method is used."""
     encoder: str
     """The name of its `Encoder` class in that package."""
+    check: Callable[[Samples, Any], None] | None = None
+    """Refuses samples that are too many for a `Config`, before any time is spent on preparing them."""
 
     def learn(
         self, rng: np.random.Generator, prepared: Prepared, config: Options, on_epoch: OnEpoch | None = None

@@ -66,7 +66,8 @@ def test_bad_graphs(graphs, options, message):
         LGMGC(2, **options).fit(A, graphs=graphs)
 
 
-def test_paper_settings_beyond_memory_are_refused_with_the_way_out():
+def test_paper_settings_beyond_memory_are_refused_with_the_way_out(monkeypatch):
+    monkeypatch.delattr("mvjax.pipeline.prepare")  # The refusal must come before it.
     with pytest.raises(ValueError, match=r"GB of memory.*default settings"):
         LGMGC.paper(3).fit(None, graphs=[sp.eye_array(2_000_000, k=1)])
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import zarr
 from numpy.testing import assert_array_equal
 
 from mvjax.io import as_tables
@@ -105,9 +106,8 @@ def test_a_reordered_mudata_keeps_the_order_of_its_names():
 
 
 def test_a_zarr_codec_that_unpickles_is_refused(tmp_path):
-    with anndata.settings.override(zarr_write_format=2):
-        path = saved(cells(), tmp_path / "d.zarr")
-    (path / ".zmetadata").unlink(missing_ok=True)
+    path = tmp_path / "d.zarr"
+    anndata.io.write_elem(zarr.open_group(path, zarr_format=2), "/", cells())
     description = json.loads((path / "X" / ".zarray").read_text())
     (path / "X" / ".zarray").write_text(json.dumps(description | {"compressor": {"id": "pickle"}}))
     with pytest.raises(ValueError, match=r"d\.zarr .*pickle"):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from mvjax.methods.interface import Method
 from mvjax.methods.lazy import lazy_names
 from mvjax.methods.lgmgc.config import PAPER, Config
+from mvjax.methods.lgmgc.memory import check_memory
 
 if TYPE_CHECKING:
     from mvjax.methods.lgmgc.core import Batch, encode, fuse, init, loss, starting_params, train_step
@@ -16,7 +17,7 @@ __getattr__ = lazy_names(
     encoder=("GraphEncoder", "learn"),
     training=("Neighborhoods", "train"),
 )
-METHOD = Method("LGMGC", PAPER, __name__, "GraphEncoder")
+METHOD = Method("LGMGC", PAPER, __name__, "GraphEncoder", check_memory)
 
 __all__ = [
     "PAPER",

@@ -16,9 +16,10 @@ from mvjax.cluster.inputs import Embedded, Evidence
 from mvjax.methods.interface import Learned, OnEpoch
 from mvjax.methods.lgmgc.config import Config
 from mvjax.methods.lgmgc.core import Params, State, encode, fuse, starting_params
+from mvjax.methods.lgmgc.memory import check_memory
 from mvjax.methods.lgmgc.training import NOT_DRAWN, Neighborhoods, train
 from mvjax.methods.loop import Array, Monitor
-from mvjax.ops.devices import compile_quickly, map_rows, replicate, require_memory, to_host
+from mvjax.ops.devices import compile_quickly, map_rows, replicate, to_host
 from mvjax.ops.graphs import random_neighbors
 from mvjax.ops.linalg import row_blocks, sample_rows, unit_rows
 from mvjax.ops.neighbors import nearest_neighbors
@@ -77,7 +78,7 @@ class GraphEncoder(NamedTuple):
 
 def learn(rng: np.random.Generator, prepared: Prepared, config: Config, on_epoch: OnEpoch | None = None) -> Learned:
     """Train on a sample of the `prepared` nodes, and return the encoder with its history."""
-    _check_memory(prepared, config)
+    check_memory(prepared.samples, config, prepared.features.shape[1])
     weights = prepared.layer_weights
     if prepared.preparation.spatial:
         # Domains are many cells wide. Training would reward any smooth patch, so the encoders stay at their start.
@@ -152,15 +153,3 @@ def _draw_nodes(
     position = np.full(len(prepared.samples), -1)
     position[rows] = np.arange(len(rows))
     return nodes, rows, np.where(drawn >= 0, position[drawn], drawn)
-
-
-def _check_memory(prepared: Prepared, config: Config) -> None:
-    n_nodes, n_layers = len(prepared.samples), len(prepared.layers)
-    n_trained = min(n_nodes, config.max_samples or n_nodes)
-    pair_floats = (n_layers + 9) * n_trained**2 if config.n_anchors is None else 0
-    feature_floats = (4 * n_nodes + 2 * n_layers * n_trained) * prepared.features.shape[1]
-    require_memory(
-        pair_floats + feature_floats,
-        f"With these settings, a graph of {n_nodes:,} nodes",
-        "the default settings, LGMGC(n_clusters), which sample the node pairs",
-    )

@@ -22,6 +22,11 @@ def _shared_compilations(tmp_path_factory):
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
+def pytest_configure(config):
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # The idle threads of one worker would spin on another's core.
+
+
 @pytest.fixture
 def benchmark_data():
     if "MVJAX_DATA" not in os.environ:

@@ -12,7 +12,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from mvjax import LGMGC, VMCCD
 from mvjax.ops.linalg import few_threads
@@ -39,6 +39,7 @@ def fit_and_predict(name):
 
 
 @pytest.mark.parametrize("name", FITS)
+@pytest.mark.slow
 def test_a_fit_under_a_mesh_with_strict_broadcasting(name):
     mesh = jax.make_mesh((1, 1), ("data", "model"))
     with jax.set_mesh(mesh), jax.numpy_rank_promotion("raise"):
@@ -74,12 +75,23 @@ def test_only_the_chosen_devices_hold_arrays(setting, used):
     assert (run.returncode, run.stdout.strip()) == (0, used), run.stderr
 
 
+@pytest.fixture
+def two_threads():
+    """With one, a limit that outlasts its call could not be seen."""
+    limits = threadpool_limits(2)
+    with threadpool_limits():  # Until it leaves a block, threadpoolctl heeds no other thread.
+        pass
+    yield
+    with limits:
+        pass
+
+
 def process_settings():
     pools = {pool["filepath"]: pool["num_threads"] for pool in threadpool_info()}
     return pools, list(warnings.filters), gc.isenabled()
 
 
-def test_threads_that_end_in_the_order_they_began_restore_the_settings():
+def test_threads_that_end_in_the_order_they_began_restore_the_settings(two_threads):
     inside, may_leave = threading.Event(), threading.Event()
 
     def first():
@@ -97,7 +109,7 @@ def test_threads_that_end_in_the_order_they_began_restore_the_settings():
         assert process_settings() == before
 
 
-def test_fits_in_threads_leave_the_process_as_it_was():
+def test_fits_in_threads_leave_the_process_as_it_was(two_threads):
     tables = views(TRUTH)
 
     def labels(seed):

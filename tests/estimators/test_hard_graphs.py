@@ -155,6 +155,7 @@ def test_weights_alone_can_carry_the_communities():
 
 
 @pytest.mark.parametrize("features", ["none", "noise", "first", "both"])
+@pytest.mark.slow
 def test_fixed_weights_choose_between_conflicting_layers(features):
     truths = [TRUTH, classes(400, 4, seed=1)]
     graphs = [layer(truth, 20, 0.9) for truth in truths]
@@ -223,6 +224,7 @@ def test_training_on_a_sample_labels_all_nodes():
 
 @pytest.mark.parametrize("k", [2, 7, 12])
 @pytest.mark.parametrize("n_features", [128, 0])
+@pytest.mark.slow
 def test_the_count_is_exact_on_planted_data(k, n_features):
     data = mvjax.datasets.planted_graph(1500, k, n_features=n_features, degree=10 if n_features else 20)
     assert fit(data.features, data.graphs, "auto").n_clusters_ == k

@@ -38,6 +38,7 @@ def test_no_view_wins_by_width_or_scale():
 
 
 @pytest.mark.parametrize(("width", "draw"), [(5, "uniform"), (500, "normal"), (100, "poisson")])
+@pytest.mark.slow
 def test_a_view_of_noise_is_named_and_does_no_harm(width, draw):
     good = views(TRUTH, 2.0)
     model = fit([*good, 100 * getattr(np.random.default_rng(0), draw)(size=(300, width))])
@@ -74,6 +75,7 @@ def test_no_structure_gives_labels_called_weak(widths):
 
 
 @pytest.mark.parametrize(("n_factors", "k"), [(1, 2), (2, 4), (10, 4)])
+@pytest.mark.slow
 def test_one_cloud_that_the_views_share_is_called_weak(n_factors, k):
     rng = np.random.default_rng(0)
     factors = rng.standard_normal((1000, n_factors))

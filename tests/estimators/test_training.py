@@ -22,6 +22,7 @@ def test_the_codes_win_on_curved_data(seed):
     assert score > digit_score(seed, epochs=0)[0] + 0.02
 
 
+@pytest.mark.slow
 def test_five_times_vmccds_training_costs_no_point():
     (long_score, long), (score, model) = digit_score(epochs=5 * VMCCD().epochs), digit_score()
     assert long.uses_codes_

@@ -35,6 +35,7 @@ def test_a_benchmark_prints_its_scores_beside_the_published_ones(run, benchmark_
 
 
 @pytest.mark.parametrize("method", STUDIES)
+@pytest.mark.slow
 def test_studies_write_their_tables_and_plots(run, monkeypatch, tmp_path, method):
     data = planted_graph(90, 3, noise=1) if method == "lgmgc" else planted_views(90, 3, noise=1)
     monkeypatch.setattr(mvjax.datasets, "load", lambda _: data)

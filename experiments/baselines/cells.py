@@ -87,7 +87,7 @@ def neighbor_means(data: sc.AnnData) -> np.ndarray:
 
 def with_neighbors(values: np.ndarray, n_neighbors: int) -> sc.AnnData:
     data = sc.AnnData(np.ascontiguousarray(values, np.float32))
-    sc.pp.neighbors(data, n_neighbors, use_rep="X", transformer="sklearn")
+    sc.pp.neighbors(data, n_neighbors, use="X", transformer="sklearn")
     return data
 
 

@@ -15,7 +15,7 @@ def by_scanpy(path: str, batch: str | None) -> np.ndarray:
 
     # With SciPy's sparse arrays, pynndescent still asks for this method of its matrices.
     sp.csr_array.getnnz = sp.csr_matrix.getnnz
-    data = sc.read_h5ad(path)
+    data = sc.io.read_h5ad(path)
     sc.pp.normalize_total(data)
     sc.pp.log1p(data)
     sc.pp.pca(data, 30, svd_solver="covariance_eigh")
@@ -29,7 +29,7 @@ def by_scanpy(path: str, batch: str | None) -> np.ndarray:
         corrected = np.asarray(harmonypy.run_harmony(components.astype(float), data.obs, batch, verbose=False).Z_corr)
         components = corrected if len(corrected) == data.n_obs else corrected.T
     data.obsm["components"] = components
-    sc.pp.neighbors(data, use_rep="components")
+    sc.pp.neighbors(data, use="obsm.components")
     sc.tl.leiden(data, flavor="igraph", n_iterations=2, directed=False)
     return data.obs["leiden"].astype(int).to_numpy()
 

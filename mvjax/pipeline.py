@@ -49,7 +49,7 @@ def fit(samples: Samples, method: Method, config: Options, on_epoch: OnEpoch | N
     if method.check:
         method.check(samples, config)
     prepared = prepare(preparing, samples, config)
-    if prepared.has_categories and not samples.layers:
+    if not samples.layers and prepared.has_categories:
         config = replace(config, merge=False)  # A category cuts any cluster into pieces that stand apart.
     learned = method.learn(learning, prepared, config, on_epoch)
     embedded = learned.encoder.embed(prepared)

@@ -44,9 +44,9 @@ def test_age_and_sex_do_not_erase_the_divisions_of_wide_views():
     assert nmi(sex, model.labels_) < 0.05
 
 
-def chart(kind, seed=0):
+def chart(kind):
     """Clinical columns, of which two go together and one leans toward the classes."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     stage = rng.integers(4, size=300)
     columns = {
         "stage": stage,
